@@ -1,0 +1,1 @@
+//! The PBS commands of Grapnel.

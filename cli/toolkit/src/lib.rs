@@ -1,0 +1,1 @@
+//! Grapnel's offline tools for hook writers.

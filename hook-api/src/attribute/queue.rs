@@ -1,0 +1,66 @@
+//! A queue's attributes.
+
+use super::{ACL, COUNT, INERT, LIMITS, LIVE, NAMES, PLAIN};
+use crate::Type::{Bool, Choice, Long, ResourceLimits, Resources};
+
+pub const EXECUTION: i64 = 1;
+pub const ROUTE: i64 = 2;
+
+attributes! { Queue;
+    TYPE "queue_type" Choice(&[("Execution", EXECUTION), ("Route", ROUTE)]), Operator;
+    PRIORITY "Priority" Long, Operator;
+    MAX_QUEUABLE "max_queuable" COUNT, Operator;
+    TOTAL_JOBS "total_jobs" Long, Nobody, LIVE;
+    STATE_COUNT "state_count" PLAIN, Nobody, LIVE;
+    MAX_RUNNING "max_running" COUNT, Operator;
+    MAX_QUEUED "max_queued" LIMITS, Operator;
+    MAX_QUEUED_RES "max_queued_res" ResourceLimits, Operator;
+    ACL_HOST_ENABLE "acl_host_enable" Bool, Operator, INERT;
+    ACL_HOSTS "acl_hosts" ACL, Operator, INERT;
+    ACL_USER_ENABLE "acl_user_enable" Bool, Operator;
+    ACL_USERS "acl_users" ACL, Operator;
+    FROM_ROUTE_ONLY "from_route_only" Bool, Manager;
+    RESOURCES_MAX "resources_max" Resources, Operator;
+    RESOURCES_MIN "resources_min" Resources, Operator;
+    RESOURCES_DEFAULT "resources_default" Resources, Operator;
+    REQUIRE_CRED_ENABLE "require_cred_enable" Bool, Manager, INERT;
+    REQUIRE_CRED "require_cred" PLAIN, Manager, INERT;
+    MAX_ARRAY_SIZE "max_array_size" COUNT, Operator;
+    COMMENT "comment" PLAIN, Operator;
+    ACL_GROUP_ENABLE "acl_group_enable" Bool, Operator;
+    ACL_GROUPS "acl_groups" ACL, Operator;
+    CHECKPOINT_MIN "checkpoint_min" Long, Operator, INERT;
+    RENDEZVOUS_RETRY "rendezvous_retry" Long, Operator, INERT;
+    RESERVED_EXPEDITE "reserved_expedite" Long, Operator, INERT;
+    RESERVED_SYNC "reserved_sync" Long, Operator, INERT;
+    DEFAULT_CHUNK "default_chunk" Resources, Operator;
+    RESOURCES_AVAILABLE "resources_available" Resources, Operator;
+    RESOURCES_ASSIGNED "resources_assigned" Resources, Nobody, LIVE;
+    KILL_DELAY "kill_delay" COUNT, Operator;
+    MAX_USER_RUN "max_user_run" COUNT, Operator;
+    MAX_GROUP_RUN "max_group_run" COUNT, Operator;
+    MAX_RUN "max_run" LIMITS, Operator;
+    MAX_RUN_RES "max_run_res" ResourceLimits, Operator;
+    MAX_RUN_SOFT "max_run_soft" LIMITS, Operator, INERT;
+    MAX_RUN_RES_SOFT "max_run_res_soft" ResourceLimits, Operator, INERT;
+    HASNODES "hasnodes" Bool, Nobody, LIVE;
+    MAX_USER_RES "max_user_res" Resources, Operator;
+    MAX_GROUP_RES "max_group_res" Resources, Operator;
+    MAX_USER_RUN_SOFT "max_user_run_soft" COUNT, Operator, INERT;
+    MAX_GROUP_RUN_SOFT "max_group_run_soft" COUNT, Operator, INERT;
+    MAX_USER_RES_SOFT "max_user_res_soft" Resources, Operator, INERT;
+    MAX_GROUP_RES_SOFT "max_group_res_soft" Resources, Operator, INERT;
+    NODE_GROUP_KEY "node_group_key" NAMES, Operator;
+    BACKFILL_DEPTH "backfill_depth" COUNT, Operator;
+    ROUTE_DESTINATIONS "route_destinations" NAMES, Manager;
+    ALT_ROUTER "alt_router" Bool, Manager, INERT;
+    ROUTE_HELD_JOBS "route_held_jobs" Bool, Operator;
+    ROUTE_WAITING_JOBS "route_waiting_jobs" Bool, Operator;
+    ROUTE_RETRY_TIME "route_retry_time" COUNT, Operator;
+    ROUTE_LIFETIME "route_lifetime" COUNT, Operator, INERT;
+    ENABLED "enabled" Bool, Operator;
+    STARTED "started" Bool, Operator;
+    QUEUED_JOBS_THRESHOLD "queued_jobs_threshold" LIMITS, Operator;
+    QUEUED_JOBS_THRESHOLD_RES "queued_jobs_threshold_res" ResourceLimits, Operator;
+    PARTITION "partition" PLAIN, Manager, INERT;
+}

@@ -1,0 +1,1 @@
+//! Grapnel's Lua hook engine.

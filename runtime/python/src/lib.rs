@@ -1,0 +1,1 @@
+//! Grapnel's Python hook engine.

@@ -1,0 +1,1 @@
+//! Grapnel's WASM hook engine.

@@ -1,0 +1,1 @@
+//! The socket, store, logs and job launcher around Grapnel's core.

@@ -1,0 +1,1 @@
+//! Tests of Grapnel through its real programs.
