@@ -42,6 +42,16 @@ impl Select {
         Ok(select)
     }
 
+    /// Spells chunks that a hook has put together, unless the text would be read back as other chunks.
+    pub fn spell(&self) -> Result<Text, Refusal> {
+        let text = crate::text!("{self}");
+        let read = Self::parse(&text)?.chunks;
+        if !read.iter().map(|chunk| &chunk.resources).eq(self.chunks.iter().map(|chunk| &chunk.resources)) {
+            return Err(malformed(format!("a name or value in {text} has a stray quote, blank or separator")));
+        }
+        Ok(text)
+    }
+
     pub fn count(&self) -> u64 {
         self.chunks.iter().map(|chunk| u64::from(chunk.count)).sum()
     }

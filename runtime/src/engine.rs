@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use grapnel_hook_api::session::Session;
 use grapnel_hook_api::{Denial, Failure, HookSpec};
@@ -35,6 +35,12 @@ pub struct Context {
     pub private_folder: PathBuf,
 }
 
+impl Context {
+    pub fn session(&self) -> MutexGuard<'_, Session> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// Something that a hook is about to do.
 #[derive(Clone, Copy, Debug)]
 pub enum Attempt<'a> {
@@ -61,6 +67,13 @@ pub trait System: Send + Sync {
     fn groups(&self, which: Lookup) -> Vec<GroupEntry>;
     /// As `getgrouplist`.
     fn group_ids(&self, user: &str, primary: u32) -> Vec<u32>;
+
+    /// Every group that the user is in, the primary one first.
+    fn groups_of(&self, user: &str) -> Vec<GroupEntry> {
+        let Some(entry) = self.users(Lookup::Name(user.into())).pop() else { return Vec::new() };
+        let others = self.group_ids(user, entry.gid).into_iter().filter(|gid| *gid != entry.gid);
+        [entry.gid].into_iter().chain(others).flat_map(|gid| self.groups(Lookup::Id(gid))).collect()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

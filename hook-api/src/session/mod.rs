@@ -3,6 +3,7 @@
 //! This is all that a language binding needs: it turns [`Item`]s and [`Value`]s into its own
 //! types, and knows no attribute, method or event by name.
 
+mod maps;
 mod methods;
 mod objects;
 mod read;
@@ -10,6 +11,7 @@ mod write;
 
 use std::sync::Arc;
 
+pub use maps::{Assigned, Entry, Map};
 pub use methods::{METHODS, Method, MethodDef, Returns};
 use objects::{Cache, Listing, Slot};
 
@@ -60,6 +62,7 @@ pub struct Session {
     invocation: Invocation,
     slots: Vec<Slot>,
     listings: Vec<Listing>,
+    positions: maps::Positions,
     outcome: Outcome,
     decided: bool,
     logged_bytes: usize,
@@ -81,6 +84,7 @@ impl Session {
             invocation: Invocation::new(Event::Periodic, 0, Text::default(), 0, Attrs::default()),
             slots: vec![Slot::Subject(Invocation::EVENT), Slot::server()],
             listings: Vec::new(),
+            positions: maps::Positions::default(),
             outcome: Outcome::default(),
             decided: true,
             logged_bytes: 0,
@@ -94,6 +98,7 @@ impl Session {
         self.slots.truncate(1);
         self.slots.push(Slot::server());
         self.listings.clear();
+        self.positions = maps::Positions::default();
         (self.outcome, self.decided, self.logged_bytes) = (Outcome::default(), false, 0);
     }
 
@@ -131,10 +136,9 @@ impl Session {
     /// The last verdict wins.
     pub fn decide(&mut self, verdict: Verdict) {
         if let (Verdict::Reject(message), Verdict::Accept) = (&self.outcome.verdict, &verdict) {
-            const LOG_WARNING: i64 = 4;
             let text =
                 format!("the hook accepted after it had rejected with {message:?}: a handler swallowed the reject");
-            self.log(LogLine { level: LOG_WARNING, job: None, text });
+            self.log(LogLine { level: crate::constants::LOG_WARNING, job: None, text });
         }
         self.outcome.verdict = match verdict {
             Verdict::Reject(message) => Verdict::Reject(Self::bounded(message)),
