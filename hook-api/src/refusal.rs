@@ -75,6 +75,10 @@ codes! {
     JobInResv = 15181 "Reservation may not be created from a job already within a reservation",
     ResvFromArray = 15182 "Reservation may not be created from an array job",
     SelectNotSubset = 15183 "New select must be made up of a subset of the original chunks",
+    YearlyTooLong = 15126 "YEARLY recurrence duration cannot exceed 1 year",
+    MonthlyTooLong = 15127 "MONTHLY recurrence duration cannot exceed 1 month",
+    MinutelyTooLong = 15131 "MINUTELY recurrence duration cannot exceed 1 minute",
+    SecondlyTooLong = 15132 "SECONDLY recurrence duration cannot exceed 1 second",
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
