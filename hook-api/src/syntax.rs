@@ -36,6 +36,8 @@ pub enum Syntax {
     Software,
     Limit,
     Event,
+    /// Any text, for which PBS's Python module has a class of this name.
+    Class(&'static str),
 }
 
 impl Syntax {
@@ -78,7 +80,7 @@ impl Syntax {
         let is_word = !word.is_empty() && !word.contains(|c: char| c.is_whitespace() || c.is_control());
         let letters = |allowed: &str| word == "n" || (is_word && word.chars().all(|letter| allowed.contains(letter)));
         match self {
-            Self::Plain | Self::Software => Ok(text.into()),
+            Self::Plain | Self::Software | Self::Class(_) => Ok(text.into()),
             Self::Word | Self::ExecHost | Self::Email | Self::User | Self::Group | Self::Acl => {
                 require(is_word, "one word")
             }
