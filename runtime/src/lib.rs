@@ -2,5 +2,9 @@
 
 pub mod engine;
 mod pool;
+mod process_tree;
+mod protocol;
+mod sandbox;
+pub mod worker;
 
 pub use pool::{Listener, Pool, PoolSettings};

@@ -1,0 +1,191 @@
+//! What the pool and a worker say to each other: postcard frames behind a 32-bit length, on two pipes.
+//!
+//! The pool sends a [`Setup`] and hears `Ready` or `Refused`. Then each [`Order::Call`] ends with a
+//! `Done`, and each question in between gets one reply.
+
+use std::borrow::Cow;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use grapnel_hook_api::{Answer, HookSpec, Invocation, LogLine, Outcome, Query, Text};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::PoolSettings;
+use crate::engine::{GroupEntry, Lookup, UserEntry};
+
+/// The longest frame that a worker may send.
+pub const MAX_REPORT_BYTES: usize = 16 << 20;
+/// For the id beside a log line. The worker cuts off the rest.
+pub const MAX_JOB_ID_BYTES: usize = 300;
+/// A worker's exit status when it could not allocate.
+pub const OUT_OF_MEMORY: i32 = 99;
+pub const TOO_MANY_PROCESSES: i32 = 98;
+/// For a hook and all that it starts.
+pub const MAX_PROCESSES: usize = 256;
+
+const HEADER: usize = size_of::<u32>();
+/// A pipe's capacity, so that one read takes all that has come.
+const READ_SIZE: usize = 64 << 10;
+
+/// Who a worker is. Calls share a worker only if they agree on it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Identity {
+    /// Unprivileged if the hook is confined, else the server's user.
+    Usual,
+    Root,
+    JobOwner(Text),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Setup {
+    pub hook: Arc<HookSpec>,
+    pub identity: Identity,
+    pub settings: PoolSettings,
+    /// The worker makes this folder, and removes it when it ends.
+    pub folder: PathBuf,
+    pub server_pid: i32,
+    pub server_group: i32,
+}
+
+impl Setup {
+    pub fn private_folder(&self) -> PathBuf {
+        self.folder.join("tmp")
+    }
+
+    pub fn config_file(&self) -> Option<PathBuf> {
+        let extension = &self.hook.config.as_ref()?.extension;
+        Some(self.folder.join("config").with_extension(extension.replace(['/', '\0'], "")))
+    }
+
+    pub fn may_start_processes(&self) -> bool {
+        self.may_use_pbs() || !self.hook.grants.exec.is_empty()
+    }
+
+    pub fn may_use_pbs(&self) -> bool {
+        self.hook.grants.pbs || !self.hook.sandbox
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order<'a> {
+    Call { number: u64, invocation: Cow<'a, Invocation> },
+    Answer(Option<Answer>),
+    Fact(Fact),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Report {
+    /// The worker's view of the files is right for as long as these are unchanged.
+    Ready(Vec<Landmark>),
+    Refused(String),
+    Log(LogLine),
+    Query(Query),
+    Question(Question),
+    Done {
+        number: u64,
+        outcome: Outcome,
+    },
+}
+
+/// What a confined worker cannot find out about the machine by itself.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Question {
+    Users(Lookup),
+    Groups(Lookup),
+    GroupIds { user: String, primary: u32 },
+    Exists(PathBuf),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Fact {
+    Users(Vec<UserEntry>),
+    Groups(Vec<GroupEntry>),
+    GroupIds(Vec<u32>),
+    Exists(bool),
+}
+
+/// What a path led to when a worker was confined. The kernel ties a grant to the file, not to its name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landmark {
+    path: PathBuf,
+    /// Whether a folder's entries count too.
+    entries: bool,
+    stamp: Option<(u64, u64, i64, i64)>,
+}
+
+impl Landmark {
+    pub fn new(path: &Path, entries: bool) -> Self {
+        let stamp = path.metadata().ok().map(|file| {
+            let (seconds, nanos) = if entries { (file.mtime(), file.mtime_nsec()) } else { (0, 0) };
+            (file.dev(), file.ino(), seconds, nanos)
+        });
+        Self { path: path.into(), entries, stamp }
+    }
+
+    pub fn stands(&self) -> bool {
+        *self == Self::new(&self.path, self.entries)
+    }
+}
+
+/// Replaces the buffer's content with one frame.
+pub fn encode(message: &impl Serialize, buffer: &mut Vec<u8>) {
+    buffer.clear();
+    buffer.shrink_to(READ_SIZE);
+    buffer.extend([0; HEADER]);
+    *buffer = postcard::to_extend(message, std::mem::take(buffer)).expect("every message has a known length");
+    let length = u32::try_from(buffer.len() - HEADER).unwrap_or(u32::MAX);
+    buffer[..HEADER].copy_from_slice(&length.to_le_bytes());
+}
+
+/// Bytes that have been read, and are taken out as whole frames.
+pub struct Inbox {
+    bytes: Vec<u8>,
+    start: usize,
+    end: usize,
+    limit: usize,
+}
+
+impl Inbox {
+    pub fn new(limit: usize) -> Self {
+        Self { bytes: vec![0; READ_SIZE], start: 0, end: 0, limit }
+    }
+
+    /// `None` until the next frame is whole.
+    pub fn take<T: DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
+        let Some((header, rest)) = self.bytes[self.start..self.end].split_first_chunk() else { return Ok(None) };
+        let length = u32::from_le_bytes(*header) as usize;
+        if length > self.limit {
+            return Err(format!("a message of {length} bytes, where the limit is {}", self.limit));
+        }
+        let Some(frame) = rest.get(..length) else { return Ok(None) };
+        let Ok((message, [])) = postcard::take_from_bytes(frame) else {
+            return Err("a message that cannot be read".into());
+        };
+        self.start += HEADER + length;
+        Ok(Some(message))
+    }
+
+    /// Where to read to. Tell [`Self::filled`] how much came.
+    pub fn space(&mut self) -> &mut [u8] {
+        if self.start > 0 {
+            self.bytes.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.end == self.bytes.len() {
+            self.bytes.resize(self.end + READ_SIZE, 0);
+        } else if self.end == 0 && self.bytes.len() > READ_SIZE {
+            self.bytes = vec![0; READ_SIZE];
+        }
+        &mut self.bytes[self.end..]
+    }
+
+    pub fn filled(&mut self, count: usize) {
+        self.end += count;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.start == self.end
+    }
+}
