@@ -16,6 +16,14 @@ impl Session {
         self.edit(handle, attr.name(), |target| Edit::Set { target, attr, key: None, value })
     }
 
+    /// Whether [`set`](Self::set) could take a value for this name.
+    pub fn is_editable(&self, handle: Handle, name: &str) -> bool {
+        let Ok(&Slot::Subject(position)) = self.slot(handle) else { return false };
+        let role = self.invocation.subjects[position].role.def();
+        role.editable
+            && Attr::named(role.kind, name).is_some_and(|attr| attr.def().hooks.contains(self.invocation.event))
+    }
+
     pub fn set_entry(
         &mut self,
         handle: Handle,
