@@ -37,6 +37,9 @@ impl Kind {
         Self::Setting,
     ];
 
+    pub const SEEN_BY_HOOKS: [Self; 8] =
+        [Self::Event, Self::Job, Self::Resv, Self::Server, Self::Queue, Self::Vnode, Self::Management, Self::Setting];
+
     /// The kind's name in the hook API.
     pub fn name(self) -> &'static str {
         match self {

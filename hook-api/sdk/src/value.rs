@@ -147,6 +147,12 @@ conversions! {
     };
 }
 
+impl<const N: usize> From<[&str; N]> for Value {
+    fn from(texts: [&str; N]) -> Self {
+        Self(Raw::Texts(texts.map(String::from).into()))
+    }
+}
+
 impl<T: Into<Value>> From<Option<T>> for Value {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::UNSET, Into::into)
