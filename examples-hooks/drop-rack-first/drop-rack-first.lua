@@ -4,10 +4,11 @@ local RACK = "a"
 local e = pbs.event()
 if not (e.resv.Resource_List.select and e.resv_o.resv_nodes) then return end
 
-local names = {}
+local in_rack, first = {}, {}
 for _, vnode in ipairs(pbs.server():vnodes()) do
-  if vnode.resources_available.rack == RACK then names[vnode.name] = true end
+  in_rack[vnode.name] = vnode.resources_available.rack == RACK
 end
 for _, share in ipairs(pbs.exec_vnode(e.resv_o.resv_nodes)) do
-  if names[share.vnode] then table.insert(e.prefer_release, share.vnode) end
+  if in_rack[share.vnode] then table.insert(first, share.vnode) end
 end
+e.prefer_release = first

@@ -181,7 +181,7 @@ fn a_select_is_translated_taken_apart_and_put_together(stage: &Stage) {
     stage.play("selects", "queuejob", &[]);
     let job = stage.job(&stage.qsub("-h -l nodes=2:ppn=4 -- /bin/true"));
     stage.hears(&["2:ncpus=4:mpiprocs=4 2 2 4 1", "4:ncpus=1+11:ncpus=2 3:ncpus=1+13:ncpus=2"]);
-    assert_eq!(&job["Resource_List.select"], "3:ncpus=4+mem=1gb:ncpus=1:arch=linux");
+    assert_eq!(&job["Resource_List.select"], "3:ncpus=4+1:mem=1gb:ncpus=1:arch=linux");
 }
 
 fn an_exec_vnode_is_taken_apart(stage: &Stage) {

@@ -37,7 +37,7 @@ fn the_manuals_first_example_runs_as_written() {
     cluster.qmgr("create resource system type=string,flag=h\nset queue workq default_chunk.system=alder");
     let accepted = cluster.sh("qsub -l select=2:ncpus=2+mem=1gb -- /bin/true");
     assert!(accepted.stderr.contains("system=alder was added"), "{}", accepted.stderr);
-    assert_eq!(&cluster.job(&accepted.ok())["Resource_List.select"], "2:ncpus=2:system=alder+mem=1gb:system=alder");
+    assert_eq!(&cluster.job(&accepted.ok())["Resource_List.select"], "2:ncpus=2:system=alder+1:mem=1gb:system=alder");
     assert_eq!(&cluster.job(&cluster.qsub("-- /bin/true"))["Resource_List.select"], "1:system=alder");
     cluster.sh("qsub -l select=1:system=birch -- /bin/true").refused("this queue runs on alder");
 }
@@ -68,7 +68,7 @@ fn chunks_are_typed_and_keep_their_spelling_and_no_value_can_smuggle_in_a_resour
     let cases = [
         ("pbs.chunks('NCPUS=4')[1].resources.ncpus + 1", "5"),
         ("pbs.chunks('mem=2gb')[1].resources.mem > '1gb'", "true"),
-        ("pbs.select(pbs.chunks('mem=2GB:accelerator=true+2:ncpus=1'))", "mem=2GB:accelerator=true+2:ncpus=1"),
+        ("pbs.select(pbs.chunks('mem=2GB:accelerator=true+2:ncpus=1'))", "1:mem=2GB:accelerator=true+2:ncpus=1"),
         ("pbs.select({ { count = 8 / 2, resources = { ncpus = 4 / 2, mem = mem } } })", "4:mem=3gb:ncpus=2"),
         ("pbs.select({ { resources = { arch = 'a:ncpus=9' } } })", "1:arch=\"a:ncpus=9\""),
         ("pcall(pbs.select, { { resources = { arch = 'a\":ncpus=9:host=\"b' } } })", "false"),

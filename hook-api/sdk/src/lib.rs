@@ -184,7 +184,7 @@ impl From<u32> for Lookup {
 impl Chunk {
     /// So many chunks, with no resources yet.
     pub fn new(count: u32) -> Self {
-        Self { count, counted: true, resources: Vec::new() }
+        Self { count, resources: Vec::new() }
     }
 
     /// A resource as it was typed. Names ignore case.

@@ -83,8 +83,8 @@ fn resources(lua: &Lua, chunk: &Chunk, defs: &ResourceDefs) -> Result<Table> {
 /// Tables have no order: what the chunk's `text` had keeps its place and spelling, and the rest follows by name.
 fn chunk(table: &Table, defs: &ResourceDefs) -> Result<Chunk> {
     let as_read = table.get::<Option<LuaString>>("text")?.map(|text| parse(&text_of(&text))).transpose()?;
-    let mut chunk = as_read.and_then(|mut select| select.chunks.pop()).unwrap_or_else(|| Chunk::new(1, Vec::new()));
-    chunk.count = table.get::<Option<u32>>("count")?.unwrap_or(1);
+    let as_read = as_read.and_then(|mut select| select.chunks.pop()).map(|chunk| chunk.resources);
+    let mut chunk = Chunk::new(table.get::<Option<u32>>("count")?.unwrap_or(1), as_read.unwrap_or_default());
 
     let mut wanted: Vec<(Text, Text)> = Vec::new();
     if let Some(resources) = table.get::<Option<Table>>("resources")? {

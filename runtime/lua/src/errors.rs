@@ -24,7 +24,7 @@ pub fn cause(error: &Error) -> String {
 /// A traceback without the engine's frames.
 pub fn own_frames(traceback: &str) -> String {
     let is_own = |line: &&str| !line.contains(PRELUDE) && !line.trim_start().starts_with("[C]");
-    traceback.lines().filter(is_own).collect::<Vec<_>>().join("\n")
+    traceback.lines().filter(is_own).collect::<Vec<_>>().join("\n").replace("in upvalue 'hook'", "in main chunk")
 }
 
 pub fn register(lua: &Lua, host: &Table) -> Result<()> {

@@ -44,6 +44,9 @@ impl Engine for Wasm {
             (Some(Stop::Failed(message)), _) => (FailureKind::Exception, message.clone()),
             (Some(stop @ Stop::OverBudget), _) => (FailureKind::Memory, stop.to_string()),
             _ if error.is::<wasmtime::OutOfMemory>() => (FailureKind::Memory, Stop::OverBudget.to_string()),
+            (None, Some(trap @ Trap::MemoryOutOfBounds)) => {
+                (FailureKind::Exception, format!("{trap}: in safe Rust, that is an overflow of the stack"))
+            }
             (None, Some(trap)) => (FailureKind::Exception, trap.to_string()),
             (None, None) => (FailureKind::Exception, error.root_cause().to_string()),
         };

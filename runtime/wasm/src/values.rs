@@ -57,13 +57,13 @@ impl From<Chunk> for wit::Chunk {
     fn from(chunk: Chunk) -> Self {
         let unquoted = |name: &str| (name.into(), chunk.get(name).unwrap_or_default().into());
         let resources = chunk.resources.iter().map(|(name, _)| unquoted(name)).collect();
-        Self { count: chunk.count, counted: chunk.counted, resources }
+        Self { count: chunk.count, resources }
     }
 }
 
 impl From<wit::Chunk> for Chunk {
-    fn from(wit::Chunk { count, counted, resources }: wit::Chunk) -> Self {
-        let mut chunk = Self { count, counted, resources: Vec::new() };
+    fn from(wit::Chunk { count, resources }: wit::Chunk) -> Self {
+        let mut chunk = Self::new(count, Vec::new());
         resources.iter().for_each(|(name, value)| chunk.set(name, value));
         chunk
     }
