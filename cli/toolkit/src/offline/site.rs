@@ -1,0 +1,52 @@
+//! A site's folder, loaded into an empty server. A mistake is told with its file, line and cause.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::{Offline, Restraint, Workers};
+
+pub struct Site {
+    pub folder: PathBuf,
+}
+
+impl Site {
+    pub const FILE: &str = "site.qmgr";
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        ensure!(folder.is_dir(), "{} is not a folder: a site is a folder with a {}", folder.display(), Self::FILE);
+        ensure!(folder.join(Self::FILE).exists(), "{} has no {}", folder.display(), Self::FILE);
+        Ok(Self { folder: folder.into() })
+    }
+
+    /// The server is not yet furnished. A variant is a further script in the folder.
+    pub fn load<'a>(
+        &self,
+        workers: &'a Workers,
+        restraint: &'a dyn Restraint,
+        start: i64,
+        variant: Option<&Path>,
+    ) -> Result<Offline<'a>> {
+        // Each import would start a worker that the next directive makes useless, so the hooks are checked
+        // at the end, side by side. Only a site with a fault is loaded again, to find its line.
+        let mut server = Offline::new(workers, restraint, start);
+        server.unchecked = Some(BTreeMap::new());
+        let loaded = self.run_scripts(&mut server, variant);
+        let hooks = server.unchecked.take().unwrap_or_default();
+        let Err(fault) = loaded.and_then(|()| server.check(hooks.into_values()).map_err(|cause| anyhow!(cause))) else {
+            return Ok(server);
+        };
+        self.run_scripts(&mut Offline::new(workers, restraint, start), variant)?;
+        Err(fault.context(self.folder.join(Self::FILE).display().to_string()))
+    }
+
+    fn run_scripts(&self, server: &mut Offline<'_>, variant: Option<&Path>) -> Result<()> {
+        for path in [Path::new(Self::FILE)].into_iter().chain(variant).map(|name| self.folder.join(name)) {
+            let script = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let result = server.qmgr(&script, &self.folder);
+            result.map_err(|mistake| anyhow!("{}:{}: {}", path.display(), mistake.line, mistake.message))?;
+        }
+        Ok(())
+    }
+}
