@@ -1,0 +1,155 @@
+//! The server's heartbeat: it ticks the core, and commits whatever has changed while the last commit was under way.
+//!
+//! The core cannot undo a change. So when a commit fails, the pump halts and the server starts again from the
+//! store, closed to changes until there is room.
+
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use grapnel_core::{Input, Millis, Order, Question};
+use grapnel_hook_api::{Code, Refusal};
+use tokio::time::sleep;
+
+use super::{Driver, Held};
+use crate::store::{Batch, Failed, Found, Store};
+use crate::{clock, logs};
+
+/// Timers do not follow the wall clock, so it is read at least this often.
+const LONGEST_SLEEP: Millis = 1000;
+const RETRY: Duration = Duration::from_millis(200);
+/// A step of the wall clock that is worth a line in the log.
+const JUMP: Millis = 10_000;
+
+pub enum Halt {
+    Stopped,
+    /// A commit has failed, and the core holds changes that are not stored.
+    Unstored(Refusal),
+}
+
+fn cannot_store(cause: &str) -> Refusal {
+    Code::System.because(format!("nothing was changed, as the server {cause}"))
+}
+
+impl Driver {
+    /// `closed` is why the last pump halted, if it did.
+    pub async fn pump(self: &Rc<Self>, store: &Store, closed: Option<Refusal>) -> Halt {
+        let reopening = closed.is_some();
+        self.closed.replace(closed);
+        self.step(Input::Tick);
+        let storing = async {
+            if reopening && !self.reopen(store).await {
+                return Halt::Stopped;
+            }
+            loop {
+                let (batch, held) = self.take_batch();
+                if batch.is_empty() && held.is_empty() {
+                    if self.stopping.get() {
+                        return Halt::Stopped;
+                    }
+                    self.unstored.notified().await;
+                } else if batch.is_empty() {
+                    self.release(held, &Found::default());
+                } else {
+                    match store.commit(batch).await {
+                        Ok(Ok(found)) => self.release(held, &found),
+                        Ok(Err(failed)) => return Halt::Unstored(cannot_store(&failed.cause)),
+                        Err(_) => return Halt::Unstored(cannot_store("has lost its writer")),
+                    }
+                }
+            }
+        };
+        // Ticking first lets a job's start share the commit of its submission.
+        tokio::select! {
+            biased;
+            never = self.tick() => never,
+            halt = storing => halt,
+        }
+    }
+
+    async fn tick(self: &Rc<Self>) -> Halt {
+        let mut last = (Instant::now(), clock::now());
+        let mut alarm = std::pin::pin!(sleep(Duration::ZERO));
+        loop {
+            let now = (Instant::now(), clock::now());
+            let jump = (now.1 - last.1) - (now.0 - last.0).as_millis() as Millis;
+            if jump.abs() >= JUMP {
+                self.logs.borrow_mut().note(logs::ERROR, format!("the clock has jumped by {} seconds", jump / 1000));
+            }
+            last = now;
+            let until_due = || self.core.borrow().next_wakeup().map_or(LONGEST_SLEEP, |due| due.saturating_sub(now.1));
+            if until_due() <= 0 && !self.stopping.get() {
+                self.step(Input::Tick);
+            }
+            self.logs.borrow_mut().flush();
+            self.unstored.notify_one();
+            let wait = until_due().min(LONGEST_SLEEP);
+            if wait <= 0 {
+                tokio::task::yield_now().await;
+                continue;
+            }
+            let due = (now.0 + Duration::from_millis(wait as u64)).into();
+            if alarm.is_elapsed() || due < alarm.deadline() {
+                alarm.as_mut().reset(due);
+            }
+            tokio::select! {
+                biased;
+                () = self.stirred.notified() => {}
+                () = &mut alarm => {}
+            }
+        }
+    }
+
+    fn take_batch(&self) -> (Batch, Vec<Held>) {
+        let held = self.held.take();
+        let mut core = self.core.borrow_mut();
+        let changes = if core.has_changes() { core.take_changes() } else { Vec::new() };
+        let mut batch = Batch { changes, ..Batch::default() };
+        for held in &held {
+            match held {
+                Held::Order(_, Order::Launch(launch)) => batch.scripts.extend(launch.script),
+                Held::Question(_, Question::Traces { subject }) => _ = batch.traces.insert(subject.clone()),
+                _ => {}
+            }
+        }
+        (batch, held)
+    }
+
+    /// Tries to store until it can or the server stops, and says if it could.
+    /// No request changes anything meanwhile, so replies need not wait.
+    async fn reopen(self: &Rc<Self>, store: &Store) -> bool {
+        let answering = async {
+            loop {
+                let replies = self.held.borrow_mut().extract_if(.., |held| matches!(held, Held::Reply(_))).collect();
+                self.release(replies, &Found::default());
+                self.unstored.notified().await;
+            }
+        };
+        let trying = async {
+            let mut batch = Batch { changes: self.core.borrow_mut().take_changes(), probe: true, ..Batch::default() };
+            while let Ok(Err(Failed { batch: again, .. })) = store.commit(batch).await {
+                if self.stopping.get() {
+                    return false;
+                }
+                batch = again;
+                sleep(RETRY).await;
+            }
+            true
+        };
+        let stored = tokio::select! {
+            stored = trying => stored,
+            never = answering => never,
+        };
+        if stored && !self.stopping.get() {
+            self.closed.take();
+            self.announce(logs::SYSTEM, "changes are stored again");
+        }
+        stored
+    }
+
+    /// Tells both the log and stderr, since the disk may be full.
+    pub fn announce(&self, class: u16, text: &str) {
+        logs::tell(text);
+        self.logs.borrow_mut().note(class, text.into());
+        self.stir();
+    }
+}
