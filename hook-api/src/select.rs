@@ -25,6 +25,18 @@ pub enum Growth {
     Percent(f64),
 }
 
+impl std::str::FromStr for Growth {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let growth = match text.trim().strip_suffix('%') {
+            Some(percent) => percent.parse().ok().filter(|percent| *percent >= 0.0).map(Self::Percent),
+            None => text.trim().parse().ok().map(Self::By),
+        };
+        growth.ok_or_else(|| format!("\"{text}\" is neither a number of chunks nor a percentage"))
+    }
+}
+
 impl Select {
     pub const MAX_BYTES: usize = 8 << 20;
     pub const MAX_CHUNKS: u32 = 1_000_000;
@@ -118,6 +130,21 @@ impl Chunk {
             Some(entry) => entry.1 = value,
             None => self.resources.push((name.into(), value)),
         }
+    }
+
+    /// One resource as a hook sees it: under its defined name and in its type, so that `NCPUS=4` does not escape a
+    /// rule on `ncpus`. What the server will refuse anyway stays as it was typed.
+    pub fn typed<'a>(&self, name: &'a str, defs: &'a ResourceDefs) -> (&'a str, Value) {
+        let (text, def) = (self.get(name).unwrap_or_default(), defs.get(name));
+        let value = def.and_then(|def| def.kind.value_type().parse(text).ok());
+        (def.map_or(name, |def| &def.name), value.unwrap_or_else(|| text.into()))
+    }
+
+    /// Leaves the chunk with exactly these resources. Those that it had already keep their place and spelling.
+    pub fn revise(&mut self, mut wanted: Vec<(Text, Text)>, defs: &ResourceDefs) {
+        self.resources.retain(|(name, _)| wanted.iter().any(|(kept, _)| kept.eq_ignore_ascii_case(name)));
+        wanted.retain(|(name, value)| self.get(name).is_none() || self.typed(name, defs).1.to_string() != *value);
+        wanted.iter().for_each(|(name, value)| self.set(name, value));
     }
 
     /// Each resource under its defined name, with a value of its type.

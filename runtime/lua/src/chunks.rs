@@ -1,6 +1,6 @@
 //! A select and an `exec_vnode` as plain tables, and back.
 
-use grapnel_hook_api::{Chunk, ExecVnode, Growth, ResourceDefs, Select, Text, ToText, Value};
+use grapnel_hook_api::{Chunk, ExecVnode, Growth, ResourceDefs, Select, Text, ToText};
 use mlua::{Lua, LuaString, Result, Table, Value as LuaValue};
 
 use crate::errors::raise;
@@ -63,18 +63,10 @@ fn parse(select: &str) -> Result<Select> {
     Select::parse(select).map_err(raise)
 }
 
-/// A resource under its defined name and in its type, so that `NCPUS=4` does not escape a rule on `ncpus`.
-/// What the server will refuse anyway stays as it was typed.
-fn typed<'a>(chunk: &Chunk, name: &'a str, defs: &'a ResourceDefs) -> (&'a str, Value) {
-    let (text, def) = (chunk.get(name).unwrap_or_default(), defs.get(name));
-    let value = def.and_then(|def| def.kind.value_type().parse(text).ok());
-    (def.map_or(name, |def| &def.name), value.unwrap_or_else(|| text.into()))
-}
-
 fn resources(lua: &Lua, chunk: &Chunk, defs: &ResourceDefs) -> Result<Table> {
     let table = lua.create_table_with_capacity(0, chunk.resources.len() + 1)?;
     for (name, _) in &chunk.resources {
-        let (name, value) = typed(chunk, name, defs);
+        let (name, value) = chunk.typed(name, defs);
         table.raw_set(name, lower_value(lua, value)?)?;
     }
     Ok(table)
@@ -94,17 +86,10 @@ fn chunk(table: &Table, defs: &ResourceDefs) -> Result<Chunk> {
         })?;
     }
     wanted.sort_unstable();
-    chunk.resources.retain(|(name, _)| wanted.iter().any(|(kept, _)| kept.eq_ignore_ascii_case(name)));
-    wanted.retain(|(name, value)| chunk.get(name).is_none() || typed(&chunk, name, defs).1.to_text() != *value);
-    wanted.iter().for_each(|(name, value)| chunk.set(name, value));
+    chunk.revise(wanted, defs);
     Ok(chunk)
 }
 
 fn growth_of(value: &LuaValue) -> Result<Growth> {
-    let text = scalar(value)?.to_text();
-    let growth = match text.trim().strip_suffix('%') {
-        Some(percent) => percent.parse().ok().filter(|percent| *percent >= 0.0).map(Growth::Percent),
-        None => text.trim().parse().ok().map(Growth::By),
-    };
-    growth.ok_or_else(|| raise(format!("\"{text}\" is neither a number of chunks nor a percentage")))
+    scalar(value)?.to_text().parse().map_err(|cause: String| raise(cause))
 }

@@ -9,9 +9,7 @@ import pbs
 TYPE_CHECKING = False  # Importing typing would slow every worker's start.
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
-
-    from typing_extensions import Self
+    from typing import Any, Self
 
 __all__ = ["env", "pbs_env"]
 

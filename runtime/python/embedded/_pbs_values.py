@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import _pbs
+import pbs
 
 TYPE_CHECKING = False  # Importing typing would slow every worker's start.
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from typing import Any
-
-    from typing_extensions import Self
+    from typing import Any, Self
 
 __all__ = [
     "chunk",
@@ -19,13 +18,14 @@ __all__ = [
     "pbs_float",
     "pbs_int",
     "pbs_str",
+    "priority",
     "vchunk",
     "vnode_ntype",
     "vnode_sharing",
     "vnode_state",
 ]
 
-pbs_int = vnode_ntype = vnode_sharing = int
+pbs_int = priority = vnode_ntype = vnode_sharing = int
 pbs_float = float
 pbs_str = str
 
@@ -47,7 +47,7 @@ class select(Text):
 
     def __new__(cls, value: object) -> Self:
         if isinstance(value, (list, tuple)):
-            value = _pbs.join_select([count_and_resources(part) for part in value])
+            value = _pbs.join_select([fields_of(part) for part in value])
         return str.__new__(cls, _pbs.read_text("select", value))
 
     def increment_chunks(self, increment_spec: int | str | dict[int, int | str]) -> select:
@@ -88,14 +88,14 @@ class exec_vnode(Text):
 
 
 def text_classes() -> dict[str, type]:
-    others = "args job_sort_formula license_count name node_group_key path pbs_list project route_destinations sandbox"
-    names = [*_pbs.CHECKED_CLASSES, *others.split(), "state_count", "version"]
+    others = "args job_sort_formula license_count name node_group_key path pbs_list project route_destinations"
+    names = [*_pbs.CHECKED_CLASSES, *others.split(), "sandbox", "state_count", "version"]
     return {name: globals().get(name) or type(name, (Text,), {"__slots__": ()}) for name in names}
 
 
 TEXT_CLASSES = text_classes()
-globals().update(TEXT_CLASSES, priority=int)
-__all__ += [*TEXT_CLASSES, "priority"]  # noqa: PLE0604
+globals().update(TEXT_CLASSES)
+__all__ += list(TEXT_CLASSES)
 
 
 def comparison(compare: Callable[[int, Any], bool]) -> Callable[[int, object], bool]:
@@ -105,7 +105,7 @@ def comparison(compare: Callable[[int, Any], bool]) -> Callable[[int, object], b
         if isinstance(other, str):
             try:
                 other = _pbs.read_seconds(other)
-            except Exception:
+            except pbs.BadResourceValueError:
                 return NotImplemented  # type: ignore[no-any-return]
         return compare(self, other)
 
@@ -179,10 +179,11 @@ class ChunkResources(dict[str, "Any"]):
 class chunk:
     """So many of one kind of chunk. It can be unpacked as a pair, and indexed by the names of its fields."""
 
-    __slots__ = ("count", "resources")
+    __slots__ = ("count", "resources", "text")
 
-    def __init__(self, count: int = 1, resources: dict[str, Any] | None = None) -> None:
+    def __init__(self, count: int = 1, resources: dict[str, Any] | None = None, text: str = "1") -> None:
         self.count = count
+        self.text = text
         self.resources = ChunkResources(resources or ())
 
     def __iter__(self) -> Iterator[Any]:
@@ -205,6 +206,7 @@ def chunks(spec: object) -> list[chunk]:
     return [] if spec is None else [chunk(*part) for part in _pbs.split_select(str(spec))]
 
 
-def count_and_resources(part: Any) -> tuple[int, dict[str, Any]]:
-    count, resources = chunk(**part) if isinstance(part, dict) else part
-    return count, resources
+def fields_of(part: Any) -> tuple[int, dict[str, Any], str]:
+    if not isinstance(part, chunk):
+        part = chunk(**part) if isinstance(part, dict) else chunk(*part)
+    return part.count, part.resources, part.text

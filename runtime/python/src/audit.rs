@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use grapnel_hook_api::Denial;
+use grapnel_hook_api::{Denial, Grant};
 use grapnel_runtime::engine::Attempt;
 use pyo3::exceptions::PyPermissionError;
 use pyo3::ffi;
@@ -77,6 +77,7 @@ fn check_for(event: &[u8]) -> Option<Check> {
         }
         b"os.system" => |_| start(Path::new("/bin/sh"), None),
         b"os.exec" | b"os.posix_spawn" => |given| path(given, 0, None)?.map_or(Ok(()), |program| start(&program, None)),
+        b"os.fork" | b"os.forkpty" => fork,
         b"subprocess.Popen" => start_subprocess,
         b"socket.__new__" => open_socket,
         b"socket.getaddrinfo" | b"socket.gethostbyname" | b"socket.gethostbyaddr" => resolve,
@@ -166,6 +167,16 @@ fn start_subprocess(given: &Arguments<'_>) -> PyResult<()> {
     }
     let folders = given.py().import("os")?.call_method1("get_exec_path", (given.get_item(3)?,))?;
     start(&program, Some(folders.extract::<Vec<String>>()?.join(":")))
+}
+
+/// Any grant to start a program lets a hook fork. The one to suggest is for Python itself.
+fn fork(given: &Arguments<'_>) -> PyResult<()> {
+    let grants = &context::get().hook.grants;
+    if grants.pbs || !grants.exec.is_empty() {
+        return Ok(());
+    }
+    let subject = given.py().import("sys")?.getattr("executable")?.extract()?;
+    Err(deny(Denial { grant: Grant::Exec, subject }))
 }
 
 fn open_socket(given: &Arguments<'_>) -> PyResult<()> {

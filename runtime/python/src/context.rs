@@ -1,6 +1,6 @@
 //! What the worker gave the engine, for the functions that Python calls.
 
-use std::sync::{OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use grapnel_hook_api::HookError;
 use grapnel_hook_api::session::Session;
@@ -19,7 +19,7 @@ pub fn get() -> &'static Context {
 
 /// `work` must not touch Python: a finalizer or another thread could then ask for the session too.
 pub fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> T {
-    work(&mut get().session.lock().unwrap_or_else(PoisonError::into_inner))
+    work(&mut get().session())
 }
 
 /// As [`with_session`], raising the error in Python.

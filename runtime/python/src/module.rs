@@ -61,6 +61,7 @@ fn export_functions(pbs: &Bound<'_, PyModule>) -> PyResult<()> {
     pbs.add_function(wrap_pyfunction!(get_local_nodename, pbs)?)?;
     pbs.add_function(wrap_pyfunction!(get_pbs_conf, pbs)?)?;
     pbs.add_function(wrap_pyfunction!(get_hook_config_file, pbs)?)?;
+    pbs.add_function(wrap_pyfunction!(now, pbs)?)?;
     pbs.add_function(wrap_pyfunction!(reboot, pbs)?)
 }
 
@@ -120,6 +121,12 @@ fn get_pbs_conf(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
 #[pyfunction]
 fn get_hook_config_file() -> Option<&'static std::ffi::OsStr> {
     context::get().config_file.as_deref().map(Path::as_os_str)
+}
+
+/// The time of the event, which in a test or a replay is not the machine's.
+#[pyfunction]
+fn now() -> i64 {
+    with_session(|session| session.invocation().now)
 }
 
 /// Ends the hook and keeps its edits, as on PBS. The hosts share one machine, so the log says that none is rebooted.

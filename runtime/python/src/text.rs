@@ -1,11 +1,9 @@
 //! The parsers behind `pbs.select`, `pbs.duration` and the other classes of `embedded/_pbs_values.py`.
 
-use grapnel_hook_api::{
-    Chunk, Duration, ErrorKind, ExecVnode, Growth, Refusal, ResourceDefs, Select, Syntax, Text, ToText, Type, Value,
-};
+use grapnel_hook_api::{Chunk, Duration, ErrorKind, ExecVnode, Growth, Refusal, Select, Syntax, ToText, Type};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt, PyString};
+use pyo3::types::{PyDict, PyString};
 
 use crate::context::ask;
 use crate::convert::{from_python, shown, to_python};
@@ -66,44 +64,39 @@ fn refused(refusal: Refusal) -> PyErr {
     BadResourceValueError::new_err(refusal.reason().to_owned())
 }
 
-/// A resource under its defined name and with its type. What the server would refuse stays as it was typed.
-fn typed(defs: &ResourceDefs, name: &str, text: &str) -> (Text, Value) {
-    let def = defs.get(name);
-    let value = def.and_then(|def| def.kind.value_type().parse(text).ok());
-    (def.map_or(name, |def| &def.name).into(), value.unwrap_or_else(|| text.into()))
-}
-
+/// Each kind of chunk's count, resources and text.
 #[pyfunction]
-fn split_select<'py>(py: Python<'py>, text: &str) -> PyResult<Vec<(u32, Bound<'py, PyDict>)>> {
+fn split_select<'py>(py: Python<'py>, text: &str) -> PyResult<Vec<(u32, Bound<'py, PyDict>, String)>> {
     let defs = ask(|session| session.defs())?;
     let split = |chunk: &Chunk| {
         let resources = PyDict::new(py);
         for (name, _) in &chunk.resources {
-            let (name, value) = typed(&defs, name, chunk.get(name).unwrap_or_default());
-            resources.set_item(name.as_str(), to_python(py, &value, Type::Text(Syntax::Plain))?)?;
+            let (name, value) = chunk.typed(name, &defs);
+            resources.set_item(name, to_python(py, &value, Type::Text(Syntax::Plain))?)?;
         }
-        Ok((chunk.count, resources))
+        Ok((chunk.count, resources, chunk.to_string()))
     };
     Select::parse(text).map_err(refused)?.chunks.iter().map(split).collect()
 }
 
-/// Each value stays one value, whatever separators it holds.
+/// The reverse of [`split_select`]. A chunk's text says only how it was spelt.
 #[pyfunction]
-fn join_select(chunks: Vec<(Bound<'_, PyAny>, Bound<'_, PyDict>)>) -> PyResult<String> {
-    let join = |(count, resources): &(Bound<'_, PyAny>, Bound<'_, PyDict>)| {
-        let not_a_count = |_| BadResourceValueError::new_err(format!("{count} is not a chunk count"));
-        let mut chunk = Chunk::new(count.extract::<u32>().map_err(not_a_count)?, Vec::new());
+fn join_select(chunks: Vec<(Bound<'_, PyAny>, Bound<'_, PyDict>, String)>) -> PyResult<String> {
+    let defs = ask(|session| session.defs())?;
+    let join = |(count, resources, text): &(Bound<'_, PyAny>, Bound<'_, PyDict>, String)| {
+        let count =
+            count.extract().map_err(|_| BadResourceValueError::new_err(format!("{count} is not a chunk count")))?;
+        let mut chunk = Chunk::new(count, Select::parse(text).map_err(refused)?.chunks.swap_remove(0).resources);
+        let mut wanted = Vec::new();
         for (name, value) in resources.copy()? {
-            let (name, value) = (shown(&name)?, from_python(&value, ErrorKind::BadResourceValueType)?);
-            let Some(value) = value.map(|value| value.to_text()) else { continue };
-            if name.contains([':', '+', '=', '"', '\'']) || value.contains(['"', '\'']) {
-                return Err(BadResourceValueError::new_err(format!("a chunk cannot hold {name}={value}")));
+            if let Some(value) = from_python(&value, ErrorKind::BadResourceValueType)? {
+                wanted.push((shown(&name)?, value.to_text()));
             }
-            chunk.set(&name, &value);
         }
+        chunk.revise(wanted, &defs);
         Ok(chunk)
     };
-    Ok(Select { chunks: chunks.iter().map(join).collect::<PyResult<_>>()? }.to_string())
+    Select { chunks: chunks.iter().map(join).collect::<PyResult<_>>()? }.spell().map(Into::into).map_err(refused)
 }
 
 /// `spec` is one growth for every kind of chunk, or a dictionary of them by position.
@@ -119,23 +112,17 @@ fn increment_select(text: &str, spec: &Bound<'_, PyAny>) -> PyResult<String> {
 }
 
 fn growth(spec: &Bound<'_, PyAny>) -> PyResult<Growth> {
-    let text = shown(spec)?;
-    let growth = match text.trim().strip_suffix('%') {
-        Some(percent) => percent.parse().ok().filter(|percent| *percent >= 0.0).map(Growth::Percent),
-        None => text.trim().parse().ok().map(Growth::By),
-    };
-    growth
-        .filter(|_| spec.is_instance_of::<PyInt>() || spec.is_instance_of::<PyString>())
-        .ok_or_else(|| PyValueError::new_err(format!("{text} is neither a count nor a percentage")))
+    shown(spec)?.parse().map_err(PyValueError::new_err)
 }
 
 #[pyfunction]
 fn split_exec_vnode(text: &str) -> PyResult<Vec<(String, ResourceMap)>> {
     let defs = ask(|session| session.defs())?;
     let exec_vnode: ExecVnode = text.parse().map_err(BadAttributeValueError::new_err)?;
-    let split = exec_vnode.shares().map(|share| {
-        let resources = share.resources.iter().map(|(name, text)| typed(&defs, name, text));
-        (share.vnode.to_string(), ResourceMap::loose(resources.collect()))
+    let split = exec_vnode.chunks.into_iter().flatten().map(|share| {
+        let chunk = Chunk::new(1, share.resources);
+        let typed = chunk.resources.iter().map(|(name, _)| chunk.typed(name, &defs));
+        (share.vnode.into(), ResourceMap::loose(typed.map(|(name, value)| (name.into(), value)).collect()))
     });
     Ok(split.collect())
 }
