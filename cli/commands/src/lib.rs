@@ -1,16 +1,44 @@
 //! The PBS commands. Each runs against any [`Server`] and takes all that it knows of the world from a [`Context`],
 //! so the same code serves a shell and a simulation.
-#![allow(dead_code, unused_imports)]
 
 mod arguments;
 mod client;
 mod conf;
 mod dates;
 mod files;
+mod ids;
 mod listing;
+mod lists;
+mod options;
+mod pbs_ralter;
+mod pbs_rdel;
+mod pbs_release_nodes;
+mod pbs_resize;
+mod pbs_rstat;
+mod pbs_rsub;
+mod pbsdsh;
+mod pbsnodes;
+mod qalter;
+mod qdel;
+mod qdisable;
+mod qenable;
+mod qhold;
 pub mod qmgr;
+mod qmove;
+mod qrerun;
+mod qrls;
+mod qrun;
+mod qselect;
+mod qsig;
+mod qstart;
+mod qstat;
+mod qstop;
+pub mod qsub;
+mod resv_options;
 mod server;
 mod session;
+mod switch;
+mod tracejob;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{Read, Write};
@@ -56,7 +84,10 @@ macro_rules! commands {
     };
 }
 
-commands!(qmgr);
+commands! {
+    pbs_ralter pbs_rdel pbs_release_nodes pbs_resize pbs_rstat pbs_rsub pbsdsh pbsnodes qalter qdel qdisable
+    qenable qhold qmgr qmove qrerun qrls qrun qselect qsig qstart qstat qstop qsub tracejob
+}
 
 /// Runs a command and gives its exit status: 127 if the name is not among [`COMMANDS`].
 /// `arguments` does not hold the name.

@@ -1,6 +1,6 @@
 //! JSON in PBS's layout, written as the objects arrive.
 
-use grapnel_hook_api::{Attrs, Value};
+use grapnel_hook_api::{Attr, Attrs, Value};
 
 use super::{Field, Texts};
 use crate::PBS_VERSION;
@@ -83,24 +83,26 @@ impl Json {
 
     /// The members of an open object.
     pub fn attributes(&mut self, out: &mut String, attrs: &Attrs, texts: &mut Texts) {
-        for (attr, value) in attrs.iter() {
-            match value {
-                Value::Resources(resources) => {
-                    self.open(out, attr.name());
-                    for (name, value) in resources.iter() {
-                        self.field(out, Field { attr, resource: Some(name), value }, texts);
-                    }
-                    self.close(out);
+        attrs.iter().for_each(|(attr, value)| self.attribute(out, attr, value, texts));
+    }
+
+    pub fn attribute(&mut self, out: &mut String, attr: Attr, value: &Value, texts: &mut Texts) {
+        match value {
+            Value::Resources(resources) => {
+                self.open(out, attr.name());
+                for (name, value) in resources.iter() {
+                    self.field(out, Field { attr, resource: Some(name), value }, texts);
                 }
-                Value::Vars(variables) => {
-                    self.open(out, attr.name());
-                    for (name, value) in variables.iter() {
-                        self.member(out, &String::from_utf8_lossy(name), &String::from_utf8_lossy(value));
-                    }
-                    self.close(out);
-                }
-                _ => self.field(out, Field { attr, resource: None, value }, texts),
+                self.close(out);
             }
+            Value::Vars(variables) => {
+                self.open(out, attr.name());
+                for (name, value) in variables.iter() {
+                    self.member(out, &String::from_utf8_lossy(name), &String::from_utf8_lossy(value));
+                }
+                self.close(out);
+            }
+            _ => self.field(out, Field { attr, resource: None, value }, texts),
         }
     }
 
