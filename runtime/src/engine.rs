@@ -54,7 +54,9 @@ pub enum Attempt<'a> {
     },
     /// Opening a socket or resolving a name, with what is known of it.
     Net(&'a str),
-    /// What needs root, such as `chown` or signalling another user's process.
+    /// Signalling this process or, if it is negative, this group.
+    Signal(i32),
+    /// What else needs root, such as `chown`.
     Root(&'a str),
 }
 

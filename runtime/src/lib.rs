@@ -7,4 +7,4 @@ mod protocol;
 mod sandbox;
 pub mod worker;
 
-pub use pool::{Listener, Pool, PoolSettings};
+pub use pool::{Accounts, Listener, Pool, PoolSettings};

@@ -1,5 +1,6 @@
 //! The warm workers of every hook. It lives on one thread, inside a tokio `LocalSet`.
 
+mod accounts;
 mod call;
 mod crew;
 mod machine;
@@ -12,6 +13,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use accounts::Accounts;
 use crew::Crew;
 use grapnel_hook_api::attribute::job;
 use grapnel_hook_api::{Answer, Event, FailureKind, HookSpec, Invocation, LogLine, Outcome, Query, Role, Text};
@@ -45,6 +47,11 @@ pub trait Listener {
     /// `None` if there is no answer to be had, which the hook sees as an error.
     fn answer(&mut self, query: Query) -> impl Future<Output = Option<Answer>>;
     fn log(&mut self, line: LogLine);
+
+    /// Users and groups that the hook is to find before the machine's.
+    fn accounts(&self) -> Option<&Accounts> {
+        None
+    }
 }
 
 /// Clones share the workers. They are killed when the last clone is dropped.

@@ -189,3 +189,51 @@ impl Inbox {
         self.start == self.end
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Gives the messages that come out when the bytes arrive in pieces of this size.
+    fn deliver<T: DeserializeOwned>(bytes: &[u8], piece: usize) -> Result<Vec<T>, String> {
+        let (mut inbox, mut rest, mut messages) = (Inbox::new(MAX_REPORT_BYTES), bytes, Vec::new());
+        while !rest.is_empty() {
+            let space = inbox.space();
+            let count = piece.min(space.len()).min(rest.len());
+            space[..count].copy_from_slice(&rest[..count]);
+            inbox.filled(count);
+            rest = &rest[count..];
+            while let Some(message) = inbox.take()? {
+                messages.push(message);
+            }
+        }
+        Ok(messages)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..<_>::default() })]
+
+        #[test]
+        fn frames_come_out_whole_however_they_are_cut(
+            lengths in prop::collection::vec(prop_oneof![0..40usize, 0..3 * READ_SIZE], 0..5),
+            piece in prop_oneof![3..9usize, 1000..2 * READ_SIZE],
+        ) {
+            let messages: Vec<_> = lengths.iter().map(|&length| "x".repeat(length.min(piece * 1000))).collect();
+            let (mut bytes, mut frame) = (Vec::new(), Vec::new());
+            for message in &messages {
+                encode(message, &mut frame);
+                bytes.extend(&frame);
+            }
+            prop_assert_eq!(deliver(&bytes, piece), Ok(messages));
+        }
+
+        #[test]
+        fn any_whole_frame_is_one_report_or_a_refusal(body in prop::collection::vec(prop_oneof![0..6u8, any::<u8>()], 0..24)) {
+            let frame = [&(body.len() as u32).to_le_bytes()[..], &body].concat();
+            prop_assert!(deliver::<Report>(&frame, READ_SIZE).map_or(true, |reports| reports.len() == 1));
+        }
+    }
+}

@@ -149,10 +149,7 @@ fn change_owner(given: &Arguments<'_>) -> PyResult<()> {
 }
 
 fn signal(process: i32, signal: i32) -> PyResult<()> {
-    // SAFETY: signal 0 is not sent. It only asks whether one could be.
-    let refused =
-        unsafe { libc::kill(process, 0) } != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EPERM);
-    if refused && signal != 0 { require(Attempt::Root("a signal to another process")) } else { Ok(()) }
+    if signal == 0 { Ok(()) } else { require(Attempt::Signal(process)) }
 }
 
 fn start(program: &Path, search_path: Option<String>) -> PyResult<()> {

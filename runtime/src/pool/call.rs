@@ -111,6 +111,11 @@ impl Conversation<'_> {
                     require(!is_too_long, "a query for too many objects")?;
                     Order::Answer(listener.answer(query).await)
                 }
+                Report::Question(question)
+                    if let Some(fact) = listener.accounts().and_then(|accounts| accounts.answer(&question)) =>
+                {
+                    Order::Fact(fact)
+                }
                 Report::Question(question) => {
                     let private = self.settings.private.clone();
                     let fact = spawn_blocking(move || machine::answer(question, &private)).await;

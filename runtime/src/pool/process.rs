@@ -27,8 +27,7 @@ use crate::sandbox;
 const START_LIMIT: Duration = Duration::from_secs(60);
 const EXIT_LIMIT: Duration = Duration::from_secs(1);
 /// All that a worker gets of the server's environment.
-const INHERITED: [&str; 8] =
-    ["TZ", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "LUA_PATH", sandbox::SWITCH];
+const INHERITED: [&str; 5] = ["TZ", "LANG", "LC_ALL", "LD_LIBRARY_PATH", sandbox::SWITCH];
 
 pub struct Worker {
     /// The keeper's, whose descendants are the hook and all that it starts.

@@ -1,11 +1,15 @@
 //! Says in advance what the kernel will refuse, and which grant would allow it. It enforces nothing.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
 use grapnel_hook_api::{Denial, Grant, Grants};
 
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
+
+use super::Plan;
 use super::view::{Access, EXEC, READ, View, WRITE};
 use crate::engine::Attempt;
 use crate::protocol::{Identity, Setup};
@@ -19,6 +23,7 @@ pub struct Rules {
     is_root: bool,
     /// Whether what is not granted cannot even be seen.
     is_blind: bool,
+    hides_processes: bool,
     commands: BTreeSet<OsString>,
     command_folder: Option<PathBuf>,
 }
@@ -29,9 +34,18 @@ pub fn command_names(setup: &Setup) -> BTreeSet<OsString> {
 }
 
 impl Rules {
-    pub(super) fn new(view: View, setup: &Setup, commands: BTreeSet<OsString>, is_blind: bool) -> Self {
+    pub(super) fn new(view: View, setup: &Setup, commands: BTreeSet<OsString>, plan: &Plan) -> Self {
+        let (is_blind, hides_processes) = (plan.namespaces, plan.hides_processes);
         let (grants, command_folder) = (setup.hook.grants.clone(), setup.settings.commands.clone());
-        Self { view, grants, is_root: setup.identity == Identity::Root, is_blind, commands, command_folder }
+        Self {
+            view,
+            grants,
+            is_root: setup.identity == Identity::Root,
+            is_blind,
+            hides_processes,
+            commands,
+            command_folder,
+        }
     }
 
     pub fn check(&self, attempt: Attempt<'_>, exists: Exists<'_>) -> Result<(), Denial> {
@@ -39,6 +53,7 @@ impl Rules {
             if granted { Ok(()) } else { Err(Denial { grant, subject: subject.into() }) }
         };
         match attempt {
+            Attempt::Read(path) if self.misses_processes(path, exists) => Err(denial(Grant::Read, Path::new("/proc"))),
             Attempt::Read(path) => match self.access(path, exists) {
                 Some(access) if access & READ == 0 => Err(denial(Grant::Read, path)),
                 _ => Ok(()),
@@ -46,8 +61,29 @@ impl Rules {
             Attempt::Write(path) => self.check_write(path, exists),
             Attempt::Exec { program, search_path } => self.check_exec(program, search_path, exists),
             Attempt::Net(subject) => unless(self.grants.net, Grant::Net, subject),
+            Attempt::Signal(pid) => {
+                let is_beyond = match kill(Pid::from_raw(pid), None) {
+                    Err(nix::Error::ESRCH) => self.is_hidden(pid.unsigned_abs(), exists),
+                    result => result.is_err(),
+                };
+                unless(self.is_root || !is_beyond, Grant::Root, "a signal to another process")
+            }
             Attempt::Root(subject) => unless(self.is_root, Grant::Root, subject),
         }
+    }
+
+    /// Whether this is a look for the machine's processes in a `/proc` that has only the hook's own.
+    fn misses_processes(&self, path: &Path, exists: Exists<'_>) -> bool {
+        let Ok(inner) = path.strip_prefix("/proc") else { return false };
+        let is_hidden = |name: &OsStr| name.to_string_lossy().parse().is_ok_and(|pid| self.is_hidden(pid, exists));
+        self.hides_processes && !self.view.shows_processes && inner.iter().next().is_none_or(is_hidden)
+    }
+
+    /// Whether the machine has this process, and the hook has never had one of that number.
+    fn is_hidden(&self, pid: u32, exists: Exists<'_>) -> bool {
+        let load = std::fs::read_to_string("/proc/loadavg").unwrap_or_default();
+        let newest = load.split_whitespace().last().and_then(|pid| pid.parse().ok()).unwrap_or(0);
+        self.hides_processes && pid > newest && exists(Path::new(&format!("/proc/{pid}")))
     }
 
     /// What the hook may do with a file. `None` if there is no such file.

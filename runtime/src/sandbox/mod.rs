@@ -99,7 +99,7 @@ impl Plan {
         step("hide its memory", prctl::set_dumpable(false))?;
         step("apply seccomp", seccomp::restrict(setup, self))?;
         let landmarks = std::mem::take(&mut view.landmarks);
-        Ok((Some(Rules::new(view, setup, commands, self.namespaces)), landmarks))
+        Ok((Some(Rules::new(view, setup, commands, self)), landmarks))
     }
 }
 

@@ -1,27 +1,29 @@
 //! What a granted program needs in order to start: its interpreter, the loader and its libraries.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
+use elf::endian::NativeEndian;
+use elf::{ElfStream, abi};
 
 use super::SEARCH_PATH;
 use super::view::{Access, EXEC, READ, SYSTEM_FOLDERS};
 
 /// How many entries of a granted folder are looked into.
 const MAX_EXAMINED: usize = 2000;
-/// A `#!` line or the name of an ELF file's loader lies within this.
-const HEAD_BYTES: usize = 4096;
+/// The kernel reads no more of a `#!` line.
+const HEAD_BYTES: u64 = 256;
 
 /// The program or folder itself, and all that starting it takes.
-pub fn needs(granted: &Path) -> Vec<(PathBuf, Access)> {
-    let own_loader = head(Path::new("/proc/self/exe")).and_then(|head| loader(&head));
-    let mut needs = vec![(granted.to_owned(), READ | EXEC)];
-    let mut queue = std::collections::VecDeque::from([granted.to_owned()]);
-    let mut seen = BTreeSet::new();
+pub fn needs(granted: &Path) -> BTreeSet<(PathBuf, Access)> {
+    let mut needs = BTreeSet::from([(granted.to_owned(), READ | EXEC)]);
+    let mut queue = VecDeque::from([granted.to_owned()]);
+    let (mut seen, mut libraries) = (BTreeSet::new(), Libraries::new());
     while let Some(path) = queue.pop_front() {
         let Ok(real) = path.canonicalize() else { continue };
         if real.is_dir() {
@@ -33,32 +35,30 @@ pub fn needs(granted: &Path) -> Vec<(PathBuf, Access)> {
             continue;
         }
         let Some(head) = head(&real) else { continue };
-        // A file in the granted folder has no rule of its own, which would go stale if it were replaced.
         if path.is_symlink() || !path.starts_with(granted) {
-            needs.push((path, READ | EXEC));
+            needs.insert((path, READ | EXEC));
         }
         if !seen.insert(real.clone()) {
             continue;
         }
         queue.extend(interpreters(&head));
-        if let Some(loader) = loader(&head) {
+        if let Some(loader) = loader(&real) {
             queue.push_back(loader);
             if !SYSTEM_FOLDERS.iter().any(|folder| real.starts_with(folder)) {
-                needs.extend(libraries(&real, own_loader.as_deref()).into_iter().map(|library| (library, READ)));
+                libraries.add_those_of(&real, &[]);
+                needs.extend(python_library(&real).map(|folder| (folder, READ)));
             }
         }
     }
-    needs.sort();
-    needs.dedup();
+    needs.extend(libraries.found.into_iter().map(|library| (library, READ)));
     needs
 }
 
 /// The start of a program. `None` for any other file.
 fn head(program: &Path) -> Option<Vec<u8>> {
     program.metadata().ok().filter(|file| file.is_file() && file.mode() & 0o111 != 0)?;
-    let mut head = vec![0; HEAD_BYTES];
-    let length = File::open(program).ok()?.read_at(&mut head, 0).ok()?;
-    head.truncate(length);
+    let mut head = Vec::new();
+    File::open(program).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
     Some(head)
 }
 
@@ -79,26 +79,62 @@ fn interpreters(head: &[u8]) -> Vec<PathBuf> {
     programs
 }
 
-/// The `PT_INTERP` of a 64-bit ELF file.
-fn loader(head: &[u8]) -> Option<PathBuf> {
-    fn field<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
-        bytes.get(at..)?.first_chunk().copied()
-    }
-    let offset = |bytes, at| field(bytes, at).map(|field| u64::from_ne_bytes(field) as usize);
-    head.strip_prefix(b"\x7fELF\x02")?;
-    let count = u16::from_ne_bytes(field(head, 56)?).into();
-    let mut segments = head.get(offset(head, 32)?..)?.chunks_exact(size_of::<libc::Elf64_Phdr>()).take(count);
-    let segment = segments.find(|segment| field(segment, 0) == Some(libc::PT_INTERP.to_ne_bytes()))?;
-    let name = head.get(offset(segment, 8)?..)?.split(|&byte| byte == 0).next()?;
-    Some(PathBuf::from(OsStr::from_bytes(name))).filter(|loader| loader.is_file())
+fn open_elf(path: &Path) -> Option<ElfStream<NativeEndian, File>> {
+    ElfStream::open_stream(path.is_file().then(|| File::open(path).ok())??).ok()
 }
 
-/// Asks the machine's own loader, which runs none of the program's code for this.
-fn libraries(program: &Path, loader: Option<&Path>) -> Vec<PathBuf> {
-    let listing = loader.and_then(|loader| Command::new(loader).arg("--list").arg(program).output().ok());
-    let listing = String::from_utf8_lossy(listing.as_ref().map_or(&[], |output| &output.stdout));
-    let found = listing.lines().filter_map(|line| Some(line.split_once(" => ")?.1.rsplit_once(" (")?.0.into()));
-    // An interpreter such as PREFIX/bin/python3.12 cannot start without PREFIX/lib/python3.12.
-    let own = program.ancestors().nth(2).zip(program.file_name()).map(|(prefix, name)| prefix.join("lib").join(name));
-    found.chain(own).collect()
+fn loader(program: &Path) -> Option<PathBuf> {
+    let segment = *open_elf(program)?.segments().iter().find(|segment| segment.p_type == abi::PT_INTERP)?;
+    let mut name = vec![0; segment.p_filesz.saturating_sub(1).min(libc::PATH_MAX as u64) as usize];
+    File::open(program).ok()?.read_exact_at(&mut name, segment.p_offset).ok()?;
+    Some(PathBuf::from(OsStr::from_bytes(&name))).filter(|loader| loader.is_file())
+}
+
+/// `PREFIX/bin/python3.12` cannot start without `PREFIX/lib/python3.12`.
+fn python_library(program: &Path) -> Option<PathBuf> {
+    let name = program.file_name()?.to_str().filter(|name| name.starts_with("python"))?;
+    Some(program.ancestors().nth(2)?.join("lib").join(name))
+}
+
+/// Finds shared libraries outside the loader's default folders. Asking the loader, as `ldd` does, could run
+/// code of the program's choice outside the sandbox.
+struct Libraries {
+    configured: Vec<PathBuf>,
+    found: BTreeSet<PathBuf>,
+}
+
+impl Libraries {
+    fn new() -> Self {
+        let files = fs::read_dir("/etc/ld.so.conf.d").into_iter().flatten().flatten().map(|entry| entry.path());
+        let texts: Vec<_> = files.chain(["/etc/ld.so.conf".into()]).flat_map(fs::read_to_string).collect();
+        let mut configured: Vec<_> =
+            std::env::split_paths(&std::env::var("LD_LIBRARY_PATH").unwrap_or_default()).collect();
+        configured.extend(texts.iter().flat_map(|text| text.lines()).map(|line| line.trim().into()));
+        configured.retain(|folder| folder.is_absolute());
+        Self { configured, found: BTreeSet::new() }
+    }
+
+    fn add_those_of(&mut self, file: &Path, inherited: &[PathBuf]) -> Option<()> {
+        let mut elf = open_elf(file)?;
+        let entries: Vec<_> = elf.dynamic().ok()??.iter().collect();
+        let (_, strings) = elf.dynamic_symbol_table().ok()??;
+        let texts = |tag| {
+            let tagged = entries.iter().filter(move |entry| entry.d_tag == tag);
+            tagged.filter_map(|entry| strings.get(entry.d_val() as usize).ok())
+        };
+        let origin = file.parent()?.to_str()?;
+        let own = texts(abi::DT_RPATH).chain(texts(abi::DT_RUNPATH)).flat_map(|list| list.split(':'));
+        let own = own.map(|folder| folder.replace("${ORIGIN}", origin).replace("$ORIGIN", origin).into());
+        let folders: Vec<PathBuf> = own.chain(inherited.iter().cloned()).collect();
+        for name in texts(abi::DT_NEEDED) {
+            let mut candidates = folders.iter().chain(&self.configured).map(|folder| folder.join(name));
+            if let Some(library) = candidates.find(|candidate| open_elf(candidate).is_some())
+                && self.found.len() < MAX_EXAMINED
+                && self.found.insert(library.clone())
+            {
+                self.add_those_of(&library, &folders);
+            }
+        }
+        Some(())
+    }
 }

@@ -98,7 +98,7 @@ pub fn restrict(setup: &Setup, plan: &Plan) -> Result<(), seccompiler::Error> {
     apply(refused(setup, plan), SeccompAction::Errno(EPERM as u32), SeccompAction::Allow)?;
     // With Landlock alone these would reach every file of the hook's user. Without a grant to write they could
     // only matter in the private folder, so they do nothing and succeed, and copying a file there still works.
-    if !plan.namespaces && plan.account.is_none() && setup.hook.grants.write.is_empty() {
+    if !plan.namespaces && setup.hook.grants.write.is_empty() {
         apply(always(&[METADATA, older::METADATA]), SeccompAction::Errno(0), SeccompAction::Allow)?;
     }
     // wasmtime keeps a component's first memory in a memfd. For other hooks it would be memory beyond the cap.
@@ -151,9 +151,12 @@ fn refused(setup: &Setup, plan: &Plan) -> Vec<Rule> {
     }
 
     if !plan.namespaces && plan.landlock < Some(landlock::TRUNCATION) {
-        let truncates_unwritten = |position| vec![(position, MaskedEq((O_TRUNC | O_ACCMODE) as u64), O_TRUNC)];
-        rules.extend([(SYS_truncate, Vec::new()), (SYS_openat, truncates_unwritten(2))]);
-        rules.extend(older::OPEN.iter().map(|&call| (call, truncates_unwritten(1))));
+        // Opening a file truncates it even if it is not opened for writing.
+        rules.push((SYS_truncate, Vec::new()));
+        for (call, position) in older::OPEN.iter().map(|&call| (call, 1)).chain([(SYS_openat, 2)]) {
+            let truncates = |mode| (call, vec![(position, MaskedEq((O_TRUNC | O_ACCMODE) as u64), O_TRUNC | mode)]);
+            rules.extend([O_RDONLY, O_ACCMODE].map(truncates));
+        }
     }
     rules
 }

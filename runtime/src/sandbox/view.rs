@@ -85,6 +85,18 @@ impl View {
                 }
             }
         }
+        // A grant of the server's home does not let a hook mislead the commands.
+        for file in settings.socket.iter().chain([&settings.conf_file]).filter_map(|path| path.canonicalize().ok()) {
+            if view.access(&file) & WRITE != 0 {
+                view.grants.entry(file.clone()).and_modify(|access| *access &= !WRITE);
+                view.barriers.insert(file);
+            }
+        }
+        // An upgrade replaces a loader or an interpreter with a file that the kernel has no rule for.
+        let is_own_rule = |path: &Path| path.parent().is_some_and(|parent| view.access(parent) & EXEC == 0);
+        let programs = view.grants.iter().filter(|(path, access)| **access & EXEC != 0 && is_own_rule(path));
+        let programs: Vec<_> = programs.map(|(path, _)| Landmark::new(path, false)).collect();
+        view.landmarks.extend(programs);
         // A folder that the hook could not enter is left out, so that what it needs can be mounted inside.
         if let Some(account) = account.filter(|_| plan.namespaces) {
             let obstacles: Vec<PathBuf> =
@@ -114,7 +126,7 @@ impl View {
         for (paths, access) in [(&grants.read, READ), (&grants.write, READ | WRITE), (&grants.exec, EXEC)] {
             for path in paths.iter().map(|path| Path::new(path.as_str())) {
                 self.landmarks.push(Landmark::new(path, false));
-                wanted.extend(if access == EXEC { programs::needs(path) } else { vec![(path.into(), access)] });
+                wanted.extend(if access == EXEC { programs::needs(path) } else { [(path.into(), access)].into() });
             }
         }
         for (path, access) in wanted {

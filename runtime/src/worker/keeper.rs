@@ -38,6 +38,10 @@ pub fn split(setup: &Setup, plan: &Plan, protocol: [RawFd; 2]) -> Result<(), Str
         ForkResult::Parent { child } => {
             close(protocol);
             let status = watch(child, signals, setup);
+            // By its id as well, while that is still its own, since `hidepid` keeps it out of /proc.
+            if waitpid(child, Some(WaitPidFlag::WNOHANG)) == Ok(WaitStatus::StillAlive) {
+                let _ = kill(child, Signal::SIGKILL);
+            }
             kill_all();
             let _ = fs::remove_dir_all(&setup.folder);
             exit(status)

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use grapnel_hook_api::session::{Host, Session};
 use grapnel_hook_api::{Answer, Denial, FailureKind, LogLine, Outcome, Query};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::unistd::{dup2_stdin, dup2_stdout};
 use serde::de::DeserializeOwned;
 
@@ -37,6 +38,8 @@ impl Connection {
         let null = File::options().read(true).write(true).open("/dev/null")?;
         dup2_stdin(&null)?;
         dup2_stdout(&null)?;
+        // The pool reads this only if the worker dies while it starts.
+        fcntl(io::stderr(), FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         Ok(Self { orders, reports, outbox: Vec::new(), inbox: Inbox::new(usize::MAX) })
     }
 
