@@ -104,6 +104,7 @@ fn methods(out: &mut String, kind: Kind) -> Result {
             Returns::Select => "a select, or nothing".into(),
             Returns::Object(kind) => format!("a `{}`, or nothing", kind.name()),
             Returns::Objects(kind) => format!("a list of `{}`", kind.name()),
+            Returns::Path => "a path, or nothing".into(),
             Returns::Texts => "a list of texts".into(),
             Returns::Numbers => "a list of numbers".into(),
         };

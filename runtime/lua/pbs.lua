@@ -251,6 +251,8 @@ pbs = {}
 ---@field release_nodes fun(self: pbs.Job, keep_select?: any): pbs.Job? # At prologue or launch, prunes a job that tolerates node failures to this select. Gives the job as it will be, or nothing if its healthy hosts are too few.
 ---@field in_ms_mom fun(self: pbs.Job): boolean # Whether the hook is running on the job's primary host.
 ---@field is_checkpointed fun(self: pbs.Job): boolean # False: jobs are not checkpointed.
+---@field stdout_file fun(self: pbs.Job): string? # In a host event, the file that takes the job's output.
+---@field stderr_file fun(self: pbs.Job): string? # In a host event, the file that takes the job's errors.
 ---@field translate_nodes fun(self: pbs.Job): string? # Replaces `nodes=`, `procs=` and loose host resources with a select and a place, as `pbs_legacy_nodes` would. Gives the select, or nothing if there was nothing to translate.
 
 ---@class pbs.Resv

@@ -132,6 +132,10 @@ function scenarios.usage()
   e.job.resources_used.units = e.job:in_ms_mom() and 1 or 10
 end
 
+function scenarios.files()
+  say(e.job:stdout_file(), e.job:stderr_file())
+end
+
 function scenarios.fate()
   if e.job.Job_Name == "delete" then e.job:delete() elseif e.job.run_count == 1 then e.job:rerun() else return end
   e:reject("not now")

@@ -142,6 +142,10 @@ def usage():
     e.job.resources_used["units"] = 1 if e.job.in_ms_mom() else 10
 
 
+def files():
+    say(e.job.stdout_file(), e.job.stderr_file())
+
+
 def fate():
     if e.job.Job_Name == "delete":
         e.job.delete()

@@ -32,7 +32,7 @@ fn choose(e: Event) {
         };
     }
     scenarios!(announce verdicts edit mistakes amounts selects placement queries surroundings launch vnodes states usage
-        fate prune release reservation management fresh hog tag recurse);
+        files fate prune release reservation management fresh hog tag recurse);
 }
 
 fn announce(e: Event) {
@@ -189,6 +189,10 @@ fn states(e: Event) {
 
 fn is_primary(e: Event) -> bool {
     e.job().call("in_ms_mom", &[]).flag() == Some(true)
+}
+
+fn files(e: Event) {
+    say!(e.job().call("stdout_file", &[]), e.job().call("stderr_file", &[]));
 }
 
 fn usage(e: Event) {

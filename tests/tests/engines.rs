@@ -80,6 +80,7 @@ on_every_engine! {
     a_host_hook_edits_and_adds_vnodes,
     a_vnodes_state_is_taken_apart,
     usage_that_hosts_report_is_summed,
+    a_host_hook_finds_the_jobs_files,
     a_host_hook_reruns_or_deletes_a_job,
     a_host_hook_prunes_a_job,
     a_release_is_changed,
@@ -236,6 +237,12 @@ fn usage_that_hosts_report_is_summed(stage: &Stage) {
     assert_eq!(&job["resources_used.units"], "11");
     wait_until("both hosts' lines", || stage.said().len() == 2);
     assert_eq!(BTreeSet::from_iter(stage.said()), ["n1 True".into(), "n2 False".into()].into());
+}
+
+fn a_host_hook_finds_the_jobs_files(stage: &Stage) {
+    stage.play("files", "execjob_epilogue", &[]);
+    stage.finished(&stage.submit("-o out -e err", "true"));
+    stage.hears(&[&format!("{} {}", stage.path("out").display(), stage.path("err").display())]);
 }
 
 fn a_host_hook_reruns_or_deletes_a_job(stage: &Stage) {

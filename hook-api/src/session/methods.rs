@@ -23,6 +23,8 @@ pub enum Method {
     StateBits,
     /// What PBS has it for is always so in Grapnel.
     Constant(Option<bool>),
+    /// The file that this attribute names, without its host.
+    File(crate::Attr),
 }
 
 /// For the stubs and the reference page.
@@ -36,6 +38,8 @@ pub enum Returns {
     /// Or nothing.
     Object(Kind),
     Objects(Kind),
+    /// Or nothing.
+    Path,
     Texts,
     Numbers,
 }
@@ -88,6 +92,8 @@ methods! {
         "At prologue or launch, prunes a job that tolerates node failures to this select. Gives the job as it will be, or nothing if its healthy hosts are too few.";
     Job in_ms_mom() Bool, InPrimaryHost, "Whether the hook is running on the job's primary host.";
     Job is_checkpointed() Bool, Constant(Some(false)), "False: jobs are not checkpointed.";
+    Job stdout_file() Path, File(job::OUTPUT_PATH), "In a host event, the file that takes the job's output.";
+    Job stderr_file() Path, File(job::ERROR_PATH), "In a host event, the file that takes the job's errors.";
     Job translate_nodes() Select, TranslateNodes,
         "Replaces `nodes=`, `procs=` and loose host resources with a select and a place, as `pbs_legacy_nodes` would. Gives the select, or nothing if there was nothing to translate.";
     Resv translate_nodes() Select, TranslateNodes, "As for a job.";
@@ -126,6 +132,7 @@ impl Session {
                     Item::Value(Value::list(names), Type::Sequence)
                 });
             }
+            Method::File(attr) => return self.file(handle, attr),
             Method::Constant(flag) => return Ok(flag.map_or(Item::Unset, |flag| Item::Value(flag.into(), Type::Bool))),
         }
         Ok(if def.returns == Returns::Never { Item::Verdict } else { Item::Unset })
@@ -141,6 +148,12 @@ impl Session {
         let exec_host = self.value(handle, job::EXEC_HOST, None)?;
         let primary = exec_host.as_ref().and_then(|hosts| hosts.as_text()?.split('/').next());
         Ok(self.invocation.event.is_on_host() && primary == Some(self.local_host()))
+    }
+
+    fn file(&mut self, handle: Handle, attr: crate::Attr) -> Result<Item, HookError> {
+        let named = self.value(handle, attr, None)?.filter(|_| self.invocation.event.is_on_host());
+        let path = named.as_ref().and_then(Value::as_text).and_then(|named| named.get(named.find('/')?..));
+        Ok(path.map_or(Item::Unset, |path| Item::Value(path.into(), Type::Text(Syntax::Plain))))
     }
 
     fn release_nodes(&mut self, handle: Handle, keep_select: &str) -> Result<Item, HookError> {

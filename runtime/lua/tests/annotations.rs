@@ -61,7 +61,7 @@ fn object(out: &mut String, kind: Kind) -> Result {
         let result = match method.returns {
             Returns::Never | Returns::Nothing => "nil".into(),
             Returns::Bool => "boolean".into(),
-            Returns::Select => "string?".into(),
+            Returns::Select | Returns::Path => "string?".into(),
             Returns::Object(kind) => format!("pbs.{kind:?}?"),
             Returns::Objects(kind) => format!("pbs.{kind:?}[]"),
             Returns::Texts => "string[]".into(),

@@ -97,7 +97,12 @@ impl Object {
 
     /// Python comes here after any `AttributeError`. Reading again raises it with its own class and message.
     fn __getattr__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        self.read(py, name)
+        // Hooks also reach the fields in which PBS keeps a job's files.
+        let is_file = |def: &&MethodDef| def.returns == Returns::Path && name.strip_prefix('_') == Some(def.name);
+        match METHODS.iter().find(is_file) {
+            Some(def) => self.read(py, def.name)?.call0(),
+            None => self.read(py, name),
+        }
     }
 
     fn __setattr__(&self, name: &str, object: &Bound<'_, PyAny>) -> PyResult<()> {

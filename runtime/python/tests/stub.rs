@@ -14,10 +14,13 @@ const KINDS: [Kind; 8] =
 fn the_stub_is_what_the_tables_give() {
     let (mut stub, path) = (VALUES.to_owned(), concat!(env!("CARGO_MANIFEST_DIR"), "/pbs.pyi"));
     generate(&mut stub).unwrap();
-    if std::env::var_os("UPDATE").is_some() {
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(path, &stub).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == stub, "pbs.pyi is out of date: run this test with UPDATE=1");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == stub,
+        "pbs.pyi is out of date: run this test with UPDATE_GENERATED=1"
+    );
 }
 
 fn generate(out: &mut String) -> Result {
@@ -68,6 +71,7 @@ fn class(out: &mut String, kind: Kind) -> Result {
             Returns::Select => "select | None".into(),
             Returns::Object(kind) => format!("_{} | None", kind.name()),
             Returns::Objects(kind) => format!("_Listing[_{}]", kind.name()),
+            Returns::Path => "str | None".into(),
             Returns::Texts => "list[str]".into(),
             Returns::Numbers => "list[int]".into(),
         };
