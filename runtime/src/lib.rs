@@ -1,6 +1,7 @@
 //! An invocation in, an outcome out: the pool of hook workers, their sandbox and their protocol.
 
 pub mod engine;
+mod landmark;
 mod pool;
 mod process_tree;
 mod protocol;

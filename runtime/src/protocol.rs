@@ -4,8 +4,7 @@
 //! `Done`, and each question in between gets one reply.
 
 use std::borrow::Cow;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use grapnel_hook_api::{Answer, HookSpec, Invocation, LogLine, Outcome, Query, Text};
@@ -14,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::PoolSettings;
 use crate::engine::{GroupEntry, Lookup, UserEntry};
+use crate::landmark::Landmark;
 
 /// The longest frame that a worker may send.
 pub const MAX_REPORT_BYTES: usize = 16 << 20;
@@ -104,29 +104,6 @@ pub enum Fact {
     Groups(Vec<GroupEntry>),
     GroupIds(Vec<u32>),
     Exists(bool),
-}
-
-/// What a path led to when a worker was confined. The kernel ties a grant to the file, not to its name.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Landmark {
-    path: PathBuf,
-    /// Whether a folder's entries count too.
-    entries: bool,
-    stamp: Option<(u64, u64, i64, i64)>,
-}
-
-impl Landmark {
-    pub fn new(path: &Path, entries: bool) -> Self {
-        let stamp = path.metadata().ok().map(|file| {
-            let (seconds, nanos) = if entries { (file.mtime(), file.mtime_nsec()) } else { (0, 0) };
-            (file.dev(), file.ino(), seconds, nanos)
-        });
-        Self { path: path.into(), entries, stamp }
-    }
-
-    pub fn stands(&self) -> bool {
-        *self == Self::new(&self.path, self.entries)
-    }
 }
 
 /// Replaces the buffer's content with one frame.

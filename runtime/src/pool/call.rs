@@ -12,7 +12,8 @@ use tokio::time::{Instant, Sleep};
 
 use super::process::{Broken, Pipes, Worker};
 use super::{Listener, PoolSettings, machine};
-use crate::protocol::{Landmark, MAX_JOB_ID_BYTES, Order, Report};
+use crate::landmark::Landmark;
+use crate::protocol::{MAX_JOB_ID_BYTES, Order, Report};
 
 /// What a log line counts for beside its text, as in `Session::log`.
 const LINE_OVERHEAD: usize = 64;
@@ -82,12 +83,8 @@ async fn ring(mut timer: Pin<&mut Sleep>, hook: &HookSpec, began: Instant) -> Fa
 
 impl Conversation<'_> {
     async fn run(&mut self, invocation: &Invocation, listener: &mut impl Listener) -> Result<Outcome, Broken> {
-        if !self.landmarks.is_empty() {
-            // On another thread, since a granted path may be on a file server that hangs.
-            let landmarks = self.landmarks.clone();
-            if !spawn_blocking(move || landmarks.iter().all(Landmark::stands)).await.unwrap_or(false) {
-                return Err(Broken::HungUp);
-            }
+        if !all_stand(self.landmarks).await {
+            return Err(Broken::HungUp);
         }
         self.pipes.send(&Order::Call { number: self.number, invocation: Cow::Borrowed(invocation) }).await?;
         self.sent = true;
@@ -128,6 +125,14 @@ impl Conversation<'_> {
             self.pipes.send(&reply).await?;
         }
     }
+}
+
+async fn all_stand(landmarks: &Arc<[Landmark]>) -> bool {
+    if landmarks.iter().all(|landmark| landmark.is_local) {
+        return landmarks.iter().all(Landmark::stands);
+    }
+    let landmarks = landmarks.clone();
+    spawn_blocking(move || landmarks.iter().all(Landmark::stands)).await.unwrap_or(false)
 }
 
 /// Holds an outcome to what a `Session` can give. Core checks the edits themselves.

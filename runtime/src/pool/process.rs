@@ -18,8 +18,9 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{Sleep, sleep, timeout};
 
 use super::PoolSettings;
+use crate::landmark::Landmark;
 use crate::protocol::{
-    self, Identity, Inbox, Landmark, MAX_PROCESSES, MAX_REPORT_BYTES, OUT_OF_MEMORY, Report, Setup, TOO_MANY_PROCESSES,
+    self, Identity, Inbox, MAX_PROCESSES, MAX_REPORT_BYTES, OUT_OF_MEMORY, Report, Setup, TOO_MANY_PROCESSES,
 };
 use crate::sandbox;
 

@@ -13,7 +13,8 @@ use nix::sys::stat::Mode;
 
 use super::Plan;
 use super::view::{Access, CONNECT, EXEC, READ, View, WRITE};
-use crate::protocol::{Identity, Landmark, Setup};
+use crate::landmark::Landmark;
+use crate::protocol::{Identity, Setup};
 
 /// The first version that covers `truncate`.
 pub const TRUNCATION: i64 = 3;

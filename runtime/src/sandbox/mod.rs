@@ -21,7 +21,8 @@ use nix::sys::prctl;
 use nix::unistd::geteuid;
 use view::View;
 
-use crate::protocol::{Identity, Landmark, Setup};
+use crate::landmark::Landmark;
+use crate::protocol::{Identity, Setup};
 
 /// The server's variable that limits how files are confined: a list of `namespaces` and `landlock`, or `none`.
 pub const SWITCH: &str = "GRAPNEL_CONFINE";

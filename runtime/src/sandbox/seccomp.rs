@@ -44,8 +44,8 @@ const ALLOWED: &[c_long] = &[
     SYS_clone, SYS_execve, SYS_execveat, SYS_exit, SYS_exit_group, SYS_wait4, SYS_waitid, SYS_set_tid_address,
     SYS_set_robust_list, SYS_rseq, SYS_prctl, SYS_setsid, SYS_setpgid, SYS_prlimit64, SYS_setpriority,
     SYS_sched_setaffinity,
-    // Ids, which without capabilities it can only set to what they are.
-    SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid, SYS_setresgid, SYS_setgroups,
+    // Ids and capabilities, which it can only keep or give up.
+    SYS_setuid, SYS_setgid, SYS_setreuid, SYS_setregid, SYS_setresuid, SYS_setresgid, SYS_setgroups, SYS_capset,
     // Facts about itself and the machine.
     SYS_getpid, SYS_gettid, SYS_getppid, SYS_getpgid, SYS_getsid, SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid,
     SYS_getresuid, SYS_getresgid, SYS_getgroups, SYS_capget, SYS_getrusage, SYS_getpriority, SYS_sched_getaffinity,

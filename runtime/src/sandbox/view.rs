@@ -8,7 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use nix::unistd::geteuid;
 
 use super::{Plan, programs};
-use crate::protocol::{Landmark, Setup};
+use crate::landmark::Landmark;
+use crate::protocol::Setup;
 
 /// A set of the constants below.
 pub type Access = u8;
