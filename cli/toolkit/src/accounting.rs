@@ -60,6 +60,8 @@ impl Log {
         while self.file < self.paths.len() {
             if !self.read_line().with_context(|| format!("cannot read {}", self.paths[self.file].display()))? {
                 (self.file, self.input, self.line_number) = (self.file + 1, None, 0);
+            } else if !self.line.ends_with('\n') && content(&self.line).contains('\r') {
+                self.skip("its lines end with a carriage return alone: convert it with tr '\\r' '\\n'");
             } else if !content(&self.line).is_empty() {
                 match record::Head::parse(content(&self.line)) {
                     Ok(head) => return Ok(Some(head.record(content(&self.line)))),

@@ -108,3 +108,43 @@ impl<'a> Iterator for Fields<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::Record;
+
+    #[test]
+    fn a_record_has_a_stamp_a_type_an_id_and_fields() {
+        let record = Record::parse("01/01/2030 00:00:05;U;S1.head;odd rule=FREQ=DAILY;COUNT=2  name=\"open").unwrap();
+        assert_eq!((record.stamp, record.kind, record.id), (1_893_456_005, 'U', "S1.head"));
+        assert!(record.fields().eq([("rule", "FREQ=DAILY;COUNT=2"), ("name", "\"open")]));
+    }
+
+    #[test]
+    fn a_line_with_a_bad_date_type_or_id_is_no_record() {
+        for line in ["", "02/30/2030 00:00:00;E;1;", "01/01/2030 00:00:00;End;1;", "01/01/2030 00:00:00;E;;"] {
+            assert!(Record::parse(line).is_err(), "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn values_that_are_quoted_as_pbs_does_read_back(
+            fields in prop::collection::vec(("[a-z.]{1,4}", "[aé=; ]{0,6}|\\{\"[a-z]\": \"[a=]\"\\}"), 0..6),
+        ) {
+            let write = |(key, value): &(String, String)| match (value.contains(' '), value.contains('"')) {
+                (false, _) => format!("{key}={value} "),
+                (true, false) => format!("{key}=\"{value}\" "),
+                (true, true) => format!("{key}='{value}' "),
+            };
+            let line = format!("01/01/2030 00:00:00;E;1.head;{}", fields.iter().map(write).collect::<String>());
+            let read = Record::parse(&line).unwrap().fields().map(|(key, value)| (key.into(), value.into()));
+            prop_assert_eq!(read.collect::<Vec<(String, String)>>(), fields);
+        }
+    }
+}

@@ -30,20 +30,18 @@ pub struct Run {
 /// `events` are in order of time. Those of one second may come round again, if a file was given twice.
 pub fn timeline(events: &[(i64, Event)]) -> Timeline {
     let mut walk = Walk { counted_until: i64::MIN, ..Walk::default() };
-    for (position, &(time, event)) in events.iter().enumerate() {
+    // If the logs begin in the middle of a run, only its end shows what it held at first.
+    if let Some((_, Event::EndRun(run))) = events.iter().find(|(_, event)| matches!(event, Event::EndRun(_))) {
+        walk.peak = run.held;
+    }
+    for &(time, event) in events {
         match event {
             Event::Start(run) => {
                 walk.open(time, run);
                 walk.peak = run.held;
             }
             Event::Continue(run) => walk.open(time, run),
-            Event::EndPhase(run, walltime) => {
-                // With no record of the start, only the `E` that follows shows what the job held at first.
-                if let Some((_, Event::EndRun(whole))) = events.get(position + 1).filter(|_| walk.open.is_none()) {
-                    walk.peak = walk.peak.max(whole.held);
-                }
-                walk.end_phase(time, run, walltime);
-            }
+            Event::EndPhase(run, walltime) => walk.end_phase(time, run, walltime),
             Event::EndRun(run) => walk.end_run(time, run),
             Event::Suspend => walk.suspended = walk.close(time).or(walk.suspended),
             Event::Resume => walk.suspended.take().into_iter().for_each(|run| walk.open(time, run)),

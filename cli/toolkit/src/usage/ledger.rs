@@ -15,7 +15,10 @@ const UNKNOWN: &str = "(unknown)";
 
 #[derive(Default)]
 pub struct Ledger {
-    jobs: HashMap<Text, History<job::Event>>,
+    /// By id and `ctime`, since a server's numbers come round again.
+    jobs: HashMap<(Text, Option<i64>), History<job::Event>>,
+    /// Their records have no `ctime`.
+    suspensions: HashMap<Text, Vec<(Moment, job::Event)>>,
     resvs: HashMap<Text, History<resv::Event>>,
     clock: Clock,
     last: Option<(i64, Moment)>,
@@ -28,16 +31,14 @@ struct History<E> {
     events: Vec<(Moment, E)>,
 }
 
-impl<E: Copy> History<E> {
-    fn of<'a>(all: &'a mut HashMap<Text, Self>, id: &str) -> &'a mut Self {
-        let payer = || Payer { user: UNKNOWN.into(), project: UNKNOWN.into(), reservation: None };
-        all.entry(id.into()).or_insert_with(|| Self {
-            payer: payer(),
-            named_at: i64::MIN,
-            events: Vec::with_capacity(2),
-        })
+impl<E> Default for History<E> {
+    fn default() -> Self {
+        let payer = Payer { user: UNKNOWN.into(), project: UNKNOWN.into(), reservation: None };
+        Self { payer, named_at: i64::MIN, events: Vec::with_capacity(2) }
     }
+}
 
+impl<E: Copy> History<E> {
     /// Records of one second are in one file, so a stable sort leaves them in the order in which they happened.
     fn in_order(&self, clock: &Clock) -> Vec<(i64, E)> {
         let mut events: Vec<_> = self.events.iter().map(|(moment, event)| (clock.time(*moment), *event)).collect();
@@ -55,7 +56,7 @@ impl Ledger {
             'S' | 's' | 'u' | 'c' | 'e' | 'R' | 'E' => self.add_job(record, &Fields::of(record))?,
             'z' | 'r' => {
                 let event = if record.kind == 'z' { job::Event::Suspend } else { job::Event::Resume };
-                History::of(&mut self.jobs, record.id).events.push((self.clock.moment(record.stamp), event));
+                self.suspensions.entry(record.id.into()).or_default().push((self.clock.moment(record.stamp), event));
             }
             'U' | 'Y' | 'B' | 'K' | 'k' | 'A' if record.id.starts_with(char::is_alphabetic) => {
                 self.add_resv(record, &Fields::of(record))?;
@@ -88,7 +89,7 @@ impl Ledger {
             }
         };
         written.inspect(|time| self.clock.observe(record.stamp, *time));
-        let history = History::of(&mut self.jobs, record.id);
+        let history = self.jobs.entry((record.id.into(), time(fields.ctime))).or_default();
         history.events.push((written.map_or(self.clock.moment(record.stamp), Moment::True), event));
         if history.named_at <= record.stamp {
             history.named_at = record.stamp;
@@ -117,7 +118,7 @@ impl Ledger {
             }
             _ => Some(resv::Event::End),
         };
-        let history = History::of(&mut self.resvs, record.id);
+        let history = self.resvs.entry(record.id.into()).or_default();
         history.events.extend(event.map(|event| (self.clock.moment(record.stamp), event)));
         history.payer.project = "(reservations)".into();
         let requestor = fields.requestor.filter(|_| record.kind == 'U' && history.payer.user == UNKNOWN);
@@ -135,8 +136,10 @@ impl Ledger {
             .resvs
             .into_iter()
             .map(|(id, history)| Entry::new(id, resv::timeline(&history.in_order(clock), horizon), history.payer));
-        let jobs = (self.jobs.into_iter())
-            .map(|(id, history)| Entry::new(id, job::timeline(&history.in_order(clock)), history.payer));
+        let jobs = self.jobs.into_iter().map(|((id, _), mut history)| {
+            history.events.extend(self.suspensions.get(&id).into_iter().flatten());
+            Entry::new(id, job::timeline(&history.in_order(clock)), history.payer)
+        });
         Report::new(jobs.collect(), resvs.collect(), zone_is_known, skipped)
     }
 }
@@ -149,6 +152,7 @@ struct Fields<'a> {
     requestor: Option<&'a str>,
     project: Option<&'a str>,
     resv: Option<&'a str>,
+    ctime: Option<&'a str>,
     start: Option<&'a str>,
     end: Option<&'a str>,
     exec_host: Option<&'a str>,
@@ -166,6 +170,7 @@ impl<'a> Fields<'a> {
                 "requestor" => &mut fields.requestor,
                 "project" => &mut fields.project,
                 "resvID" => &mut fields.resv,
+                "ctime" => &mut fields.ctime,
                 "start" => &mut fields.start,
                 "end" => &mut fields.end,
                 "exec_host" => &mut fields.exec_host,

@@ -56,7 +56,7 @@ impl Report {
 
         let (mut total, mut users, mut projects) = (Charge::default(), BTreeMap::new(), BTreeMap::new());
         for entries in [&mut jobs, &mut reservations] {
-            entries.sort_unstable_by(|left, right| natural(&left.id).cmp(&natural(&right.id)));
+            entries.sort_unstable_by(|left, right| order(left).cmp(&order(right)));
             for entry in entries {
                 entry.phases.iter().for_each(|phase| entry.charge += phase.charge);
                 total += entry.charge;
@@ -109,9 +109,9 @@ fn discount_reserved_time(jobs: &mut [Entry], reservations: &[Entry]) {
 }
 
 /// Puts 9 before 10, and `7[9]` before `7[10]`.
-fn natural(id: &str) -> (usize, &str, usize, &str) {
-    let (number, rest) = id.split_at(id.find(['[', '.']).unwrap_or(id.len()));
-    (number.len(), number, rest.len(), rest)
+fn order(entry: &Entry) -> (usize, &str, usize, &str, Option<i64>) {
+    let (number, rest) = entry.id.split_at(entry.id.find(['[', '.']).unwrap_or(entry.id.len()));
+    (number.len(), number, rest.len(), rest, entry.phases.first().map(|phase| phase.start))
 }
 
 fn note(entries: &[Entry], holds: fn(&Entry) -> bool, what: &str) -> Option<String> {
