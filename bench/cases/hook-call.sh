@@ -1,0 +1,24 @@
+# One call of a hook that reads its queue and rewrites the select, round trip included.
+source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+q 'set server scheduling=false'
+if on_openpbs; then
+  # OpenPBS does not time its hooks: this is what such a hook adds to a qsub.
+  calls=$(size 500)
+  without=$(each "$calls" as alice qsub -l select=2:ncpus=4 -- /bin/true)
+  site_policy; q 'delete hook translate' 'delete hook cap'
+  with=$(each "$calls" as alice qsub -l select=2:ncpus=4 -- /bin/true)
+  awk -v a="$with" -v b="$without" 'BEGIN { for (i = split("python lua wasm", l); i; i--) printf "hook_call_%s %.9f\n", l[i], a - b }'
+  return
+fi
+q 'create resource system type=string,flag=h' 'set queue workq default_chunk.system=crux'
+while read -r language type file; do
+  q "create hook $language event=queuejob" "import hook $language application/$type default $bench/../examples-hooks/pin-system/$file"
+  as alice grapnel-load "$(size 20000)" select=2:ncpus=4
+  expect "$language" "$(job "$(as alice qsub -l select=2 -- /bin/true)" Resource_List.select)" 'Resource_List.select = 2:system=crux'
+  grapnel hook stats --prometheus | sed -nE "s/^grapnel_hook_duration_seconds\{hook=\"$language\".*quantile=\"0.5\"\}/hook_call_$language/p"
+  q "delete hook $language"
+done <<'TABLE'
+python x-python pin-system.py
+lua x-lua pin-system.lua
+wasm wasm pin-system.wasm
+TABLE
