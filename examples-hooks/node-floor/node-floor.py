@@ -5,6 +5,7 @@ import json
 import pbs
 
 e = pbs.event()
+assert pbs.hook_config_filename and e.job.exec_vnode
 with open(pbs.hook_config_filename, encoding="utf-8-sig") as config:
     floor = json.load(config).get(e.job.queue_name, 1)
 

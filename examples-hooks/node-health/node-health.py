@@ -10,6 +10,7 @@ MARK = "health check:"
 free = pbs.size(shutil.disk_usage(SCRATCH).free)
 for name, vnode in pbs.event().vnode_list.items():
     known = pbs.server().vnode(name)
+    assert known and known.state is not None
     needed = known.resources_available["min_scratch"]
     is_short = needed is not None and free < needed
     is_offline = known.state & pbs.ND_OFFLINE

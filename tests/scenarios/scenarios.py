@@ -99,7 +99,9 @@ def queries():
     queue = server.queue("other")
     job = next(iter(queue.jobs()))
     say(queue.resources_max["mem"], job.Job_Name, job.job_state == pbs.JOB_STATE_HELD, job.queue, job.is_checkpointed())
-    say(server.job(job.id).Job_Name, queue.job(job.id).Job_Name, server.queue("workq").job(job.id), server.queue("none"))
+    say(
+        server.job(job.id).Job_Name, queue.job(job.id).Job_Name, server.queue("workq").job(job.id), server.queue("none")
+    )
     say(server.vnode("n2").resources_available["ncpus"], server.resv(resvs[0].resvid).Reserve_Name)
     server.scheduler_restart_cycle()
 
