@@ -48,6 +48,7 @@ fn values_equal_what_they_match_and_have_the_methods_of_their_kind() {
         r.get('walltime'), r.get('cput', 5), r.get('nosuch') -> (5400, 5, None)
         r.items() -> [('select', 2:ncpus=2), ('urgent', 1), ('walltime', 5400)]
         dict(r) == dict(r.items()) and list(r) == r.keys() -> True
+        copy.deepcopy(r).select.increment_chunks(1) -> 3:ncpus=2
         pbs.hold_types('n') + 'u' -> u",
     );
 }

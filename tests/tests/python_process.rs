@@ -71,6 +71,39 @@ print('SAY printed', 1, end='')",
 }
 
 #[test]
+fn a_modules_logging_handlers_neither_pile_up_nor_get_lost() {
+    let cluster = Cluster::new();
+    let module = cluster.write(
+        "lib/logs.py",
+        "import functools, logging
+def fresh(name):
+    logging.getLogger(name).addHandler(logging.StreamHandler())
+    return logging.getLogger(name)
+cached = functools.cache(fresh)",
+    );
+    let folder = module.parent().unwrap();
+    let hook = format!(
+        "import sys\nsys.path.append({folder:?})\nimport logs, pbs\n\
+         pbs.event().reject([len(log.handlers) for log in (logs.fresh('a'), logs.cached('b'))])"
+    );
+    cluster.hook_with("rule", "queuejob", &[&format!("allow_read={folder:?}")], Language::Python, hook);
+    (0..3).for_each(|_| assert_eq!(answer(&cluster), "[1, 1]"));
+}
+
+#[test]
+fn a_root_hook_that_becomes_a_user_is_root_again_at_its_next_call() {
+    if !grapnel_tests::is_root() {
+        return eprintln!("skipped: allow_root needs root");
+    }
+    let cluster = Cluster::new();
+    let hook = "import os\nprint('SAY', os.geteuid())\nos.setuid(1)";
+    cluster.hook_with("rule", "execjob_begin,execjob_end", &["allow_root=true"], Language::Python, hook);
+    cluster.finished(&cluster.qsub("-- /bin/true"));
+    wait_until("both calls", || cluster.said().len() == 2);
+    assert_eq!(cluster.said(), ["0", "0"]);
+}
+
+#[test]
 fn harmless_things_need_no_grant() {
     let cluster = Cluster::new();
     let unreadable = cluster.write("private/other.py", "");

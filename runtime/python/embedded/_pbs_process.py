@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
+OWN_FOLDERS = frozenset(sys.path)
+
 # Called when the present call ends, the last first.
 undo: list[Callable[[], object]] = []
 
@@ -38,24 +40,28 @@ class LogStream(io.RawIOBase):
         pass
 
 
-def is_importing() -> bool:
-    frame: Any = sys._getframe()
-    while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
-        frame = frame.f_back
-    return frame is not None
-
-
 def scope_handlers(logging: Any) -> None:
-    """A handler that a hook adds lasts for its call. Else the thousandth call would log each line a thousand times."""
-    add = logging.Logger.addHandler
+    """Keeps handlers from piling up, which would make the thousandth call log each line a thousand times.
 
-    def add_for_call(logger: Any, hdlr: Any) -> None:
-        if hdlr not in logger.handlers and not is_importing():
-            undo.append(hdlr.flush)
-            undo.append(lambda: logger.removeHandler(hdlr))
+    One that the hook adds lasts for its call. One that a module adds lasts until a later call adds one at that line.
+    """
+    add = logging.Logger.addHandler
+    earlier: dict[object, list[object]] = {}
+
+    def add_in_scope(logger: Any, hdlr: Any) -> None:
+        caller: Any = sys._getframe(1)
+        while caller.f_back and caller.f_globals.get("__package__") == "logging":
+            caller = caller.f_back
+        if caller.f_globals.get("__name__") == "builtins":
+            undo.extend((hdlr.flush, lambda: logger.removeHandler(hdlr)))
+        else:
+            place = (logger, caller.f_code, caller.f_lineno)
+            for old in earlier.pop(place, ()):
+                logger.removeHandler(old)
+            undo.append(lambda: earlier.setdefault(place, []).append(hdlr))
         add(logger, hdlr)
 
-    logging.Logger.addHandler = add_for_call
+    logging.Logger.addHandler = add_in_scope
 
 
 class LoggingFinder:
@@ -80,41 +86,33 @@ class MissingModule:
 
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None = None, target: object = None) -> None:
-        for folder in sys.path if path is None else path:
-            if isinstance(folder, str):
+        for folder in sys.path if path is None else ():
+            if isinstance(folder, str) and folder not in OWN_FOLDERS:
                 folder = os.path.abspath(folder)
-                stem = os.path.join(folder, name.rpartition(".")[2])
                 for suffix in ("", ".py", ".pyc", *importing.EXTENSION_SUFFIXES):
-                    _pbs.require_read(stem + suffix, folder)
+                    _pbs.require_read(os.path.join(folder, name + suffix), folder)
 
 
-def explain_absence(look: Callable[..., Any]) -> Callable[..., Any]:
-    """A file outside the sandbox must not pass for one that does not exist, as it would in os.path.exists()."""
+class ExplainedLook:
+    """A file outside the sandbox must not pass for one that does not exist, as it would in os.path.exists().
 
-    def look_or_deny(path: Any, *args: Any, **options: Any) -> Any:
+    This wraps os.stat and its like. It is no function, since classes that keep those would then make it a method.
+    """
+
+    def __init__(self, look: Callable[..., Any]) -> None:
+        self.__wrapped__, self.__name__ = look, look.__name__
+        for supporting in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+            if look in supporting:
+                supporting.add(self)
+
+    def __call__(self, path: Any, *args: Any, **options: Any) -> Any:
         found = None
         try:
-            found = look(path, *args, **options)
+            found = self.__wrapped__(path, *args, **options)
             return found
         finally:
             if not found and options.get("dir_fd") is None:
                 _pbs.require_read(path)
-
-    for supporting in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks, os.supports_effective_ids):
-        if look in supporting:
-            supporting.add(look_or_deny)
-    return staticmethod(look_or_deny) if sys.version_info >= (3, 10) else look_or_deny
-
-
-def scope_identity(change: Callable[[int], None], present: Callable[[], int]) -> Callable[[int], None]:
-    """A root hook that takes on a user's identity has its own back for the next call."""
-
-    def change_for_call(new: int) -> None:
-        old = present()
-        change(new)
-        undo.append(lambda: change(old))
-
-    return change_for_call
 
 
 def install(confined: bool) -> None:
@@ -126,7 +124,6 @@ def install(confined: bool) -> None:
         scope_handlers(sys.modules["logging"])
     else:
         sys.meta_path.insert(0, LoggingFinder)
-    vars(os).update(seteuid=scope_identity(os.seteuid, os.geteuid), setegid=scope_identity(os.setegid, os.getegid))
     if confined:
         sys.meta_path.append(MissingModule)
-        vars(os).update({look.__name__: explain_absence(look) for look in (os.stat, os.lstat, os.access)})
+        vars(os).update({look.__name__: ExplainedLook(look) for look in (os.stat, os.lstat, os.access)})

@@ -16,7 +16,7 @@ pub struct ResourceMap(Source);
 
 enum Source {
     Of(Handle, Attr),
-    /// Those of one part of an `exec_vnode`, which belong to no object.
+    /// A copy, or those of one part of an `exec_vnode`. They belong to no object.
     Loose(Mutex<Resources>),
 }
 
@@ -41,8 +41,12 @@ fn locked(resources: &Mutex<Resources>) -> MutexGuard<'_, Resources> {
     resources.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn type_of(name: &str) -> PyResult<Option<Type>> {
+    Ok(ask(|session| session.defs())?.get(name).map(|def| def.kind.value_type()))
+}
+
 fn is_defined(name: &str) -> PyResult<bool> {
-    Ok(ask(|session| session.defs())?.get(name).is_some())
+    type_of(name).map(|known| known.is_some())
 }
 
 #[pymethods]
@@ -56,10 +60,10 @@ impl ResourceMap {
     fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
         let item = match &self.0 {
             Source::Of(owner, attr) => ask(|session| session.entry(*owner, *attr, name))?,
-            Source::Loose(_) => match self.contents()?.get(name) {
-                Some(value) => Item::Value(value.clone(), Type::Text(Syntax::Plain)),
-                None if is_defined(name)? => Item::Unset,
-                None => return Err(PyAttributeError::new_err(format!("there is no resource {name}"))),
+            Source::Loose(_) => match (self.contents()?.get(name), type_of(name)?) {
+                (Some(value), known) => Item::Value(value.clone(), known.unwrap_or(Type::Text(Syntax::Plain))),
+                (None, Some(_)) => Item::Unset,
+                (None, None) => return Err(PyAttributeError::new_err(format!("there is no resource {name}"))),
             },
         };
         match item {
@@ -114,6 +118,14 @@ impl ResourceMap {
 
     fn __repr__(&self) -> PyResult<String> {
         Ok(self.contents()?.to_string())
+    }
+
+    fn __copy__(&self) -> PyResult<Self> {
+        self.contents().map(Self::loose)
+    }
+
+    fn __deepcopy__(&self, _memo: &Bound<'_, PyAny>) -> PyResult<Self> {
+        self.__copy__()
     }
 
     /// The resources that are set.

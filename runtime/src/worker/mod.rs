@@ -75,6 +75,9 @@ fn serve<E: Engine>(setup: &Setup, plan: &Plan, link: &Link) -> Result<Infallibl
     // Whatever is kept from call to call, a call has half the room that the first one had.
     let most_kept = gauge.bytes().midpoint(setup.hook.memory_bytes);
     let pid = std::process::id();
+    // A root hook may become a job's owner for good, which the next call must not inherit.
+    let identity = || (nix::unistd::geteuid(), nix::unistd::getegid());
+    let first_identity = identity();
 
     // Held between calls, so that a thread that the hook left behind cannot speak out of turn.
     let mut connection = link.lock();
@@ -91,7 +94,7 @@ fn serve<E: Engine>(setup: &Setup, plan: &Plan, link: &Link) -> Result<Infallibl
         let outcome = lock(&session).finish(ending);
         connection = link.lock();
         connection.finish(number, outcome);
-        if gauge.bytes() > most_kept {
+        if gauge.bytes() > most_kept || (first_identity.0.is_root() && identity() != first_identity) {
             // The pool finds its next call unread, and gives it to a new worker.
             exit(0);
         }
