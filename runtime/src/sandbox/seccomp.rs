@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use grapnel_hook_api::Language;
 use libc::*;
 use seccompiler::SeccompCmpOp::{self, Eq, MaskedEq, Ne};
 use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter, SeccompRule};
@@ -101,9 +100,7 @@ pub fn restrict(setup: &Setup, plan: &Plan) -> Result<(), seccompiler::Error> {
     if !plan.namespaces && setup.hook.grants.write.is_empty() {
         apply(always(&[METADATA, older::METADATA]), SeccompAction::Errno(0), SeccompAction::Allow)?;
     }
-    // wasmtime keeps a component's first memory in a memfd. For other hooks it would be memory beyond the cap.
-    let engine: &[c_long] = if setup.hook.language == Language::Wasm { &[SYS_memfd_create] } else { &[] };
-    let allowed = always(&[ALLOWED, METADATA, older::ALLOWED, older::METADATA, engine]);
+    let allowed = always(&[ALLOWED, METADATA, older::ALLOWED, older::METADATA]);
     apply(allowed, SeccompAction::Allow, SeccompAction::Errno(ENOSYS as u32))
 }
 

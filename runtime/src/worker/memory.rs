@@ -9,7 +9,7 @@ use nix::unistd::{SysconfVar, sysconf};
 
 use crate::protocol::OUT_OF_MEMORY;
 
-/// Caps private writable memory. Address space that is only reserved, as wasmtime's is, does not count.
+/// Caps private writable memory. Address space that is only reserved does not count.
 pub fn limit(bytes: u64) -> nix::Result<()> {
     let bytes = bytes.clamp(1, getrlimit(Resource::RLIMIT_DATA)?.1);
     setrlimit(Resource::RLIMIT_DATA, bytes, bytes)
