@@ -36,8 +36,10 @@ impl Client {
 
     fn connect(&self) -> io::Result<UnixStream> {
         let socket = conf::setting(&self.conf_file, SOCKET_SETTING)?;
-        UnixStream::connect(&socket)
-            .map_err(|error| io::Error::new(error.kind(), format!("{socket}: {error}; is the server running?")))
+        let stream = UnixStream::connect(&socket)
+            .map_err(|error| io::Error::new(error.kind(), format!("{socket}: {error}; is the server running?")))?;
+        // In the place of a closed standard stream, the socket would get the command's output. A clone lies above them.
+        if stream.as_raw_fd() <= nix::libc::STDERR_FILENO { stream.try_clone() } else { Ok(stream) }
     }
 }
 
