@@ -252,7 +252,7 @@ impl FromStr for Limit {
             let (letter, rest) = text.strip_prefix('[')?.strip_suffix(']')?.split_once(':')?;
             let (name, amount) = rest.split_once('=').unwrap_or((rest, ""));
             let entity = Self::LETTERS.iter().find(|(known, _)| *known == letter.trim())?.1;
-            let name = name.trim().trim_matches(['"', '\'']);
+            let name = name.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'');
             (!name.is_empty() && (entity == Entity::Overall) == (name == "PBS_ALL")).then(|| Self {
                 entity,
                 name: name.into(),

@@ -54,6 +54,7 @@ fn an_exec_vnode_with_stray_brackets_is_refused() {
 #[test]
 fn a_limit_names_whom_it_counts() {
     assert_eq!("[u: alice = 4]".parse(), Ok(Limit { entity: Entity::User, name: "alice".into(), amount: "4".into() }));
+    assert_eq!("[u:\"alice\" \"=4]".parse::<Limit>().unwrap().name, "alice");
     for text in ["u:alice=4", "[x:alice=4]", "[o:alice=4]", "[u:PBS_ALL=4]", "[u:=4]"] {
         assert!(text.parse::<Limit>().is_err(), "{text}");
     }

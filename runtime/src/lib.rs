@@ -4,7 +4,7 @@ pub mod engine;
 mod landmark;
 mod pool;
 mod process_tree;
-mod protocol;
+pub mod protocol;
 mod sandbox;
 pub mod worker;
 

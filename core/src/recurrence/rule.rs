@@ -28,6 +28,10 @@ impl Rule {
             return Err(malformed(format!("a recurrence rule has at most {MAX_BYTES} bytes")));
         }
         let text = text.split_whitespace().collect::<String>().to_ascii_uppercase();
+        // The library cuts a weekday at a byte offset, and panics inside a longer character.
+        if !text.is_ascii() {
+            return Err(malformed("a recurrence rule has only ASCII characters"));
+        }
         let (mut seen, mut pattern, mut ends) = (Vec::new(), Vec::new(), Vec::new());
         for part in text.trim_start_matches("RRULE:").split(';').filter(|part| !part.is_empty()) {
             let pair = part.split_once('=').filter(|(key, value)| KEYS.contains(key) && !value.is_empty());
@@ -40,6 +44,7 @@ impl Rule {
             match key {
                 "COUNT" => ends.push(count(value)?),
                 "UNTIL" => ends.push(until(value)?),
+                "BYDAY" => pattern.push(check_days(value, &text).map(|()| part)?),
                 _ => pattern.push(part),
             }
         }
@@ -69,6 +74,21 @@ impl Rule {
             Frequency::Monthly => (30 * DAY, Code::MonthlyTooLong),
             Frequency::Yearly => (365 * DAY, Code::YearlyTooLong),
         }
+    }
+}
+
+/// The library reads `MOTU` as Tuesday, and gives `2MO` a meaning only within a month or a year.
+fn check_days(days: &str, rule: &str) -> Result<(), Refusal> {
+    let may_count = rule.contains("FREQ=MONTHLY") || rule.contains("FREQ=YEARLY");
+    let is_day = |day: &&str| match day.split_at(day.len().saturating_sub(2)) {
+        ("", _) => true,
+        (number, _) => may_count && number.parse::<i8>().is_ok_and(|number| number != 0),
+    };
+    match days.split(',').find(|day| !is_day(day)) {
+        Some(day) => {
+            Err(malformed(format!("\"{day}\" is not a day: write BYDAY=MO,TU,WE,TH,FR,SA,SU or some of them")))
+        }
+        None => Ok(()),
     }
 }
 
