@@ -3,10 +3,10 @@ local e = pbs.event()
 if e.cause == "prune" then return end -- Failed hosts must go, wherever they are.
 
 local rack_of, asked, kept_racks = {}, {}, {}
-for _, vnode in ipairs(pbs.server():vnodes()) do rack_of[vnode.name] = vnode.resources_available.rack end
 for _, name in ipairs(e.release_vnodes) do asked[name] = true end
 for _, share in ipairs(pbs.exec_vnode(e.job.exec_vnode)) do
-  local rack = rack_of[share.vnode]
+  local rack = pbs.server():vnode(share.vnode).resources_available.rack
+  rack_of[share.vnode] = rack
   if rack and not asked[share.vnode] then kept_racks[rack] = true end
 end
 
