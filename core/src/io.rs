@@ -28,6 +28,8 @@ pub struct Settings {
     pub host_ncpus: i64,
     pub host_kilobytes: u64,
     pub paths: Paths,
+    /// For the times in comments. UTC if there is none.
+    pub zone: Option<jiff::tz::TimeZone>,
 }
 
 /// The places that a job's environment names. All are absolute.

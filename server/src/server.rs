@@ -160,6 +160,7 @@ impl Server {
                 commands: text(self.home.commands()),
                 runs: text(self.home.runs()),
             },
+            zone: Some(jiff::tz::TimeZone::system()),
         };
         let (mut writer, mut core) = Writer::open(&self.home, settings)?;
         if self.home.name().is_none() {

@@ -63,6 +63,7 @@ impl<'a> Offline<'a> {
                 commands: workers.path("bin"),
                 runs: workers.path("runs"),
             },
+            zone: None,
         };
         Self {
             journal: Journal::default(),
