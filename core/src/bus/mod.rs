@@ -192,8 +192,10 @@ impl Bus {
 impl Core {
     /// After any change to the hooks.
     pub(crate) fn link_hooks(&mut self) {
-        let revision = self.ticket();
-        self.bus.hooks.iter_mut().for_each(|hook| hook.refresh_spec(revision));
+        for position in 0..self.bus.hooks.len() {
+            let revision = self.ticket();
+            self.bus.hooks[position].refresh_spec(revision);
+        }
         let is_live = |hook: &&Hook| hook.is_enabled() && (hook.spec.is_some() || hook.is_builtin());
         let link = |hook: &Hook| {
             let digest = hook.source.as_ref().map(|(_, source)| Sha256::digest(source));

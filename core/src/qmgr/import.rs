@@ -146,11 +146,11 @@ impl Core {
 
     pub(crate) fn apply_hooks(&mut self, op: Op, definitions: Vec<HookDefinition>) {
         let mut hooks = attempt!(self, op, op.require_admin().and_then(|()| self.plan_hooks(definitions)));
-        let revision = self.ticket();
-        hooks.iter_mut().for_each(|hook| hook.refresh_spec(revision));
+        let first_new = self.ticket();
+        hooks.iter_mut().for_each(|hook| hook.refresh_spec(self.ticket()));
         let changed = hooks
             .iter()
-            .filter(|hook| hook.spec.as_ref().is_some_and(|spec| spec.revision == revision))
+            .filter(|hook| hook.spec.as_ref().is_some_and(|spec| spec.revision > first_new))
             .cloned()
             .collect();
         self.check_hooks(changed, move |core, checked| {
