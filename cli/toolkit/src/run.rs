@@ -93,7 +93,7 @@ struct Trial {
     /// The job or reservation, if there is one now.
     made: Option<Object>,
     hosts: Vec<Text>,
-    /// The scheduler's words.
+    /// Its vnodes, or the scheduler's reason why it has none.
     placement: Option<String>,
 }
 
@@ -170,8 +170,11 @@ impl Args {
 }
 
 fn placement(server: &mut Offline<'_>, made: &Object) -> Option<String> {
+    if let Some(vnodes) = attributes::placement(made) {
+        return Some(format!("on {vnodes}"));
+    }
     match server.manage(Request::Explain { id: made.name.clone() }) {
-        Ok(Reply::Explanation(explanation)) => explanation.placement,
+        Ok(Reply::Explanation(explanation)) => explanation.placement.map(|reason| format!("nowhere: {reason}")),
         _ => None,
     }
 }
@@ -232,8 +235,7 @@ impl Display for Trial {
         // The reference is to a server that is gone by now.
         let mut said = self.ran.stderr.lines().filter(|line| !line.contains("grapnel explain"));
         said.try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
-        let placement =
-            self.placement.iter().flat_map(|words| words.lines()).map(|line| ("scheduler", line.to_owned()));
+        let placement = self.placement.iter().flat_map(|words| words.lines()).map(|line| ("placed", line.to_owned()));
         let mut lines = self.summary().into_iter().chain(placement);
         lines.try_for_each(|(name, value)| writeln!(out, "  {:11}  {}", style(name).dim(), printable(&value)))
     }

@@ -29,9 +29,10 @@ fn write_step(out: &mut Formatter<'_>, step: &Step, width: usize) -> fmt::Result
         (Verdict::Reject(_), true) => style("would reject").yellow(),
         (Verdict::Fail(_), _) => style("fail").red(),
     };
-    let version = if step.builtin { "built in".into() } else { format!("version {}", step.version) };
+    let call =
+        if step.builtin { "built in".into() } else { format!("{}, version {}", latency(step.micros), step.version) };
     let audit = if step.audit { ", audit mode" } else { "" };
-    let about = style(format!("({}, {version}{audit})", latency(step.micros))).dim();
+    let about = style(format!("({call}{audit})")).dim();
     writeln!(out, "  {:width$}  {verdict}  {about}", step.hook)?;
 
     let mut detail = |label: &str, text: &str| writeln!(out, "    {}{}", style(label).dim(), printable(text));
@@ -39,8 +40,9 @@ fn write_step(out: &mut Formatter<'_>, step: &Step, width: usize) -> fmt::Result
         Verdict::Accept => {}
         Verdict::Reject(message) => message.lines().try_for_each(|line| detail("message: ", line))?,
         Verdict::Fail(failure) => {
-            let colon = if failure.message.is_empty() { "" } else { ": " };
-            detail("", &format!("{}{colon}{}", failure.kind, failure.message))?;
+            // A user is told the kind of failure in place of its message.
+            let kind = failure.kind.to_string();
+            detail("", &if failure.message == kind { kind } else { format!("{kind}: {}", failure.message) })?;
             failure.detail.lines().try_for_each(|line| detail("| ", &line.replace('\t', "  ")))?;
         }
     }
