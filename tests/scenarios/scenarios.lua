@@ -69,7 +69,7 @@ end
 function scenarios.amounts()
   local mem, walltime = e.job.Resource_List.mem, e.job.Resource_List.walltime
   say(mem > pbs.size("1gb"), mem == pbs.size("1536mb"), mem + pbs.size("1mb"), mem - pbs.size("1gb"), mem.bytes)
-  say(walltime, walltime < pbs.duration("2:00:00"), walltime + pbs.duration("10:00"), walltime.seconds)
+  say(walltime, walltime < pbs.duration("2:00:00"), (walltime + pbs.duration("10:00")).seconds, walltime.seconds)
 end
 
 function scenarios.selects()

@@ -72,7 +72,7 @@ def mistakes():
 def amounts():
     mem, walltime = e.job.Resource_List["mem"], e.job.Resource_List["walltime"]
     say(mem > pbs.size("1gb"), mem == pbs.size("1536mb"), mem + pbs.size("1mb"), mem - pbs.size("1gb"), int(mem))
-    say(walltime, walltime < pbs.duration("2:00:00"), pbs.duration(walltime + pbs.duration("10:00")), int(walltime))
+    say(walltime, walltime < pbs.duration("2:00:00"), int(walltime + pbs.duration("10:00")), int(walltime))
 
 
 def selects():

@@ -103,8 +103,8 @@ fn amounts(e: Event) {
     let (mem, walltime) = (wanted.get("mem").size().unwrap(), wanted.get("walltime").duration().unwrap());
     say!(mem > Size::gb(1), Ok(mem) == "1536mb".parse(), mem + Size::mb(1), mem - Size::gb(1), mem.0 as i64);
     let duration = |text| pbs::parse_duration(text).unwrap();
-    let seconds = walltime.as_secs() as i64;
-    say!(wanted.get("walltime"), walltime < duration("2:00:00"), walltime + duration("10:00"), seconds);
+    let (sum, seconds) = ((walltime + duration("10:00")).as_secs() as i64, walltime.as_secs() as i64);
+    say!(wanted.get("walltime"), walltime < duration("2:00:00"), sum, seconds);
 }
 
 fn selects(e: Event) {

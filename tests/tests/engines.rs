@@ -175,7 +175,7 @@ fn a_mistake_can_be_caught_and_otherwise_fails_the_call_at_its_line(stage: &Stag
 fn sizes_and_durations_compare_and_add(stage: &Stage) {
     stage.play("amounts", "queuejob", &[]);
     stage.qsub("-h -l mem=1536mb,walltime=01:30:00 -- /bin/true");
-    stage.hears(&["True True 1537mb 512mb 1610612736", "01:30:00 True 01:40:00 5400"]);
+    stage.hears(&["True True 1537mb 512mb 1610612736", "01:30:00 True 6000 5400"]);
 }
 
 fn a_select_is_translated_taken_apart_and_put_together(stage: &Stage) {

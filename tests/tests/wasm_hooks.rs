@@ -20,7 +20,7 @@ fn a_file_that_is_not_a_hook_component_is_refused_with_the_cause_and_the_old_hoo
         (b"\0asm\x01\0\0\0", "link it with wasm-component-ld"),
         (EMPTY_COMPONENT, "does not fit the world"),
         (&with_wasi, "build it for wasm32-unknown-unknown"),
-        (&scenarios()[..2000], "unexpected end"),
+        (&scenarios()[..2000], "failed to parse"),
     ];
     for (file, cause) in cases {
         cluster.import("tag", Language::Wasm, file).refused(cause);

@@ -1,5 +1,5 @@
 //! Puts the queue's `default_chunk.system` into every chunk, and rejects a request for another system.
-//! A reservation has no queue yet, so it gets the default queue's system.
+//! A reservation has no queue yet, so it gets the default queue's system, unless it is made from a running job.
 
 use grapnel_hook::{self as pbs, Event};
 
@@ -8,6 +8,7 @@ pbs::hook!(pin_system);
 fn pin_system(event: Event) {
     let server = pbs::server();
     let (request, queue) = match event.name().as_str() {
+        "resvsub" if event.resv().get("reserve_job").is_set() => return,
         "resvsub" => (event.resv(), server.get("default_queue")),
         _ => (event.job(), event.job().get("queue_name")),
     };
