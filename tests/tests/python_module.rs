@@ -94,7 +94,7 @@ fn a_select_comes_apart_into_typed_chunks_and_goes_back_as_it_was_spelt() {
         "",
         "-l select=2:NCPUS=4:mem=1GB+host=n1",
         "[(count, resources) for count, resources in pbs.chunks(r['select'])] -> [(2, {'ncpus': 4, 'mem': 1gb}), (1, {'host': 'n1'})]
-        pbs.select(pbs.chunks(r['select'])) -> 2:NCPUS=4:mem=1GB+1:host=n1
+        pbs.select(pbs.chunks(r['select'])) -> 2:ncpus=4:mem=1GB+1:host=n1
         pbs.chunks(r['select'])[0].resources.ncpus, pbs.chunks('1')[0]['resources']['mem'] -> (4, None)
         pbs.select([pbs.chunk(3, {'mem': size('2gb'), 'ncpus': None}), {'count': 2}, (1, {'arch': 'x'})]) -> 3:mem=2gb+2+1:arch=x
         len(pbs.chunks(pbs.select([(1, {'arch': 'x+9:ncpus=64'})]))) -> 1

@@ -93,11 +93,11 @@ cached = functools.cache(fresh)",
 #[test]
 fn a_root_hook_that_becomes_a_user_is_root_again_at_its_next_call() {
     if !grapnel_tests::is_root() {
-        return eprintln!("skipped: allow_root needs root");
+        return eprintln!("skipped: becoming another user needs root");
     }
     let cluster = Cluster::new();
     let hook = "import os\nprint('SAY', os.geteuid())\nos.setuid(1)";
-    cluster.hook_with("rule", "execjob_begin,execjob_end", &["allow_root=true"], Language::Python, hook);
+    cluster.hook_with("rule", "execjob_begin,execjob_end", &["sandbox=false"], Language::Python, hook);
     cluster.finished(&cluster.qsub("-- /bin/true"));
     wait_until("both calls", || cluster.said().len() == 2);
     assert_eq!(cluster.said(), ["0", "0"]);
