@@ -92,9 +92,11 @@ fn start(session: &Session, task: &Task) -> std::io::Result<Child> {
 fn wait(session: &mut Session, (number, mut child): (usize, Child), verbose: bool) -> Outcome {
     let status =
         child.wait().map_err(|error| session.fail(1, format_args!("task {number}: {}", describe(&error)), None))?;
-    if verbose || !status.success() {
-        let status = status.code().or(status.signal().map(|signal| 256 + signal)).unwrap_or_default();
-        put!(session.out, "pbsdsh: task {number} exit status {status}\n");
+    match (status.code(), status.signal()) {
+        (Some(0), _) if !verbose => {}
+        (Some(code), _) => put!(session.out, "pbsdsh: task {number} exit status {code}\n"),
+        // PBS says nothing of a task whose host was released.
+        (None, signal) => session.note(&format!("task {number} was ended by signal {}", signal.unwrap_or_default())),
     }
     session.flush()
 }

@@ -34,3 +34,10 @@ fn a_bare_name_switches_a_sites_boolean_on() {
     let job = cluster.job(&cluster.submit("", "#PBS -l wd\n#PBS -l storage=gdata/aa1+gdata/bb2\n"));
     assert_eq!((&job["Resource_List.wd"], &job["Resource_List.storage"]), ("True", "gdata/aa1+gdata/bb2"));
 }
+
+#[test]
+fn only_a_manager_may_name_a_partition() {
+    let cluster = idle();
+    let Some(user) = cluster.as_user("daemon") else { return };
+    user.feed(&["qsub"], "#PBS -l partition=vjet\n").refused("partition").refused("\ngrapnel: ");
+}

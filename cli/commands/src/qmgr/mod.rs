@@ -1,5 +1,6 @@
 //! `qmgr`: runs directives from `-c`, a script or a terminal. Changes are sent in batches, and each error names its line.
 
+mod dumps;
 mod hooks;
 mod parse;
 mod script;
@@ -8,8 +9,9 @@ mod show;
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
 
+use dumps::without_passing_state;
 use grapnel_hook_api::{Code, Kind, Refusal, Text};
-use grapnel_wire::{Directive, Reply, Request, Verb};
+use grapnel_wire::{Directive, Reply, Request};
 pub use parse::{Statement, SyntaxError, Target, Transfer, parse};
 use script::Script;
 
@@ -152,14 +154,10 @@ impl<'s, 'a> Manager<'s, 'a> {
                     Statement::Manage { verb, target, settings } => {
                         for name in self.names(&target, false)? {
                             let (kind, builtin, settings) = (target.kind, target.builtin, settings.clone());
-                            // `print sched` starts by creating the one scheduler, which is always there.
-                            let redundant = (verb, kind, name.as_str()) == (Verb::Create, Kind::Sched, "");
-                            let verb = if redundant { Verb::Set } else { verb };
-                            if !redundant || !settings.is_empty() {
-                                self.enqueue(
-                                    name.clone(),
-                                    Request::Manage(Directive { verb, kind, builtin, name, settings }),
-                                )?;
+                            if let Some(directive) =
+                                without_passing_state(Directive { verb, kind, builtin, name, settings })
+                            {
+                                self.enqueue(directive.name.clone(), Request::Manage(directive))?;
                             }
                         }
                     }

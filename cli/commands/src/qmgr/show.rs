@@ -10,7 +10,7 @@ use super::hooks::base64_lines;
 use super::parse::EXTENSION_COMMENT;
 use super::{Manager, Target};
 use crate::listing::{Field, fields, printable};
-use crate::session::{Outcome, put};
+use crate::session::{Outcome, Stop, put};
 
 /// The name that stands for every object of a kind.
 pub const ALL: &str = "@default";
@@ -73,6 +73,11 @@ impl Manager<'_, '_> {
         let mut objects =
             match self.session.try_fetch(Status { builtin: target.builtin, ..Status::of(target.kind, one) })? {
                 Ok(objects) => objects,
+                Err(refusal) if target.kind == Kind::Hook && refusal.code == Code::InvalidRequest => {
+                    let lines =
+                        format!("qmgr obj={name} svr=default: hook not found\nqmgr: hook error returned from server");
+                    return self.report(self.line, 1, &lines, "", &[]).map(|()| Vec::new());
+                }
                 Err(refusal) => return self.refused(self.line, name, &refusal, &[]).map(|()| Vec::new()),
             };
         if name == ALL && target.kind == Kind::Resource {
@@ -91,7 +96,7 @@ impl Manager<'_, '_> {
         let response = self.session.ask(Request::Hooks)?;
         match response.result {
             Ok(Reply::Hooks(hooks)) => Ok(hooks),
-            Ok(_) => Err(crate::session::Stop::unexpected_reply()),
+            Ok(_) => Err(Stop::unexpected_reply()),
             Err(refusal) => self.refused(self.line, "", &refusal, &response.notes).map(|()| Vec::new()),
         }
     }
