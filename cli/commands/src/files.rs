@@ -18,9 +18,13 @@ pub fn read_limited(input: impl Read) -> io::Result<Vec<u8>> {
     Ok(content)
 }
 
-pub fn refuse_utf16(text: &[u8]) -> io::Result<()> {
+/// Refuses what would otherwise be read as one long comment.
+pub fn require_plain_text(text: &[u8]) -> io::Result<()> {
     match text {
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Err(io::Error::other("it is UTF-16: save it as UTF-8")),
+        _ if !text.contains(&b'\n') && text.trim_ascii_end().contains(&b'\r') => {
+            Err(io::Error::other("its lines end with CR alone: save it with LF or CRLF"))
+        }
         _ => Ok(()),
     }
 }

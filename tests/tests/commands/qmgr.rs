@@ -133,6 +133,7 @@ fn n_checks_the_syntax_and_changes_nothing() {
     cluster.sh("qmgr -n -c 'delete node n1'").ok();
     cluster.sh("qmgr -n -c 'paint node n1'").refused("Illegal operation: paint");
     cluster.node("n1");
+    cluster.feed(&["qmgr"], "# site\rcreate queue q\r").refused("CR alone");
     cluster.sh("qmgr </dev/zero").refused("longer than");
 }
 

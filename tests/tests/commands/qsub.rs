@@ -45,6 +45,7 @@ fn a_bad_directive_names_its_line() {
         refused.refused(&format!("qsub: directive error: {directive}\ngrapnel: line 3: {cause}"));
     }
     cluster.feed(&["qsub"], b"\xff\xfe#\0!\0").refused("UTF-16");
+    cluster.feed(&["qsub"], "#!/bin/sh\r#PBS -h\r").refused("CR alone");
     cluster.sh("qsub /dev/zero").refused("longer than");
     assert_eq!(cluster.sh("qselect").ok(), "");
 }

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use grapnel_wire::frame::MAX_REQUEST_BYTES;
 
-use crate::files::{BYTE_ORDER_MARK, read_limited, refuse_utf16};
+use crate::files::{BYTE_ORDER_MARK, read_limited, require_plain_text};
 
 const MAX_DIRECTIVE_BYTES: usize = 1 << 20;
 
@@ -44,7 +44,7 @@ impl<'a> Script<'a> {
         if !self.append_line(&mut text, MAX_DIRECTIVE_BYTES)? {
             return Ok(None);
         }
-        refuse_utf16(&text)?;
+        require_plain_text(&text)?;
         // Files that were joined with `cat` have a mark in the middle.
         if text.starts_with(BYTE_ORDER_MARK) {
             text.drain(..BYTE_ORDER_MARK.len());

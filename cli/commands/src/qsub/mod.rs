@@ -14,7 +14,7 @@ use wishes::Wishes;
 
 use crate::Command;
 use crate::arguments::Arguments;
-use crate::files::{describe, read_limited, refuse_utf16};
+use crate::files::{describe, read_limited, require_plain_text};
 use crate::session::{Outcome, Session, Stop};
 
 const MAX_NAME_BYTES: usize = 236;
@@ -103,7 +103,7 @@ fn read_script(session: &mut Session, path: Option<&str>) -> Outcome<Vec<u8>> {
             read_limited(session.take_stdin())
         }
     };
-    script.and_then(|script| refuse_utf16(&script).map(|()| clean(script))).map_err(|error| {
+    script.and_then(|script| require_plain_text(&script).map(|()| clean(script))).map_err(|error| {
         let cause = format!("cannot use {} as a script", path.unwrap_or("standard input"));
         session.fail(1, format_args!("script file:: {}", describe(&error)), Some(&cause))
     })
