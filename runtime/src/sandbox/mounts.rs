@@ -9,7 +9,6 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use nix::fcntl::{OFlag, open};
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::stat::{Mode, umask};
@@ -88,8 +87,6 @@ pub fn enter(view: &View, setup: &Setup, plan: &Plan) -> io::Result<()> {
 struct Stage<'a> {
     view: &'a View,
     root: PathBuf,
-    /// An empty file that nobody may open, to cover others with.
-    blank: PathBuf,
     /// The machine's mounts, with the flags that a user namespace may not clear.
     mounts: Vec<(PathBuf, MsFlags)>,
     /// The folders that only hold mount points.
@@ -99,16 +96,15 @@ struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     fn new(view: &'a View, setup: &Setup) -> io::Result<Self> {
-        let (root, blank) = (setup.folder.join("root"), setup.folder.join("blank"));
+        let root = setup.folder.join("root");
         let mounts = existing_mounts()?;
-        open(&blank, OFlag::O_CREAT | OFlag::O_CLOEXEC, Mode::empty())?;
         fs::create_dir(&root)?;
         tmpfs(&root, "mode=755")?;
         // Keeps a grant of a folder above it from copying the stage into itself.
         mount(NONE, &root, NONE, MsFlags::MS_UNBINDABLE, NONE)?;
         let scaffolds = if view.access(Path::new("/")) == 0 { vec![root.clone()] } else { Vec::new() };
         let program_folders = std::env::split_paths(SEARCH_PATH).filter_map(|path| path.canonicalize().ok()).collect();
-        Ok(Self { view, root, blank, mounts, scaffolds, program_folders })
+        Ok(Self { view, root, mounts, scaffolds, program_folders })
     }
 
     /// Every path that may need a mount, parents first.
@@ -142,9 +138,9 @@ impl<'a> Stage<'a> {
                 tmpfs(&target, "mode=755")?;
                 self.scaffolds.push(target);
             } else if inherited.is_some() {
-                bind(&self.blank, &target)?;
-                let locked = self.locked(&self.blank);
-                remount(&target, INERT | MsFlags::MS_RDONLY | locked)?;
+                // Not even root can open a device on this mount.
+                bind(Path::new("/dev/null"), &target)?;
+                remount(&target, INERT | MsFlags::MS_RDONLY)?;
             }
             return Ok(());
         };
