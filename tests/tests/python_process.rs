@@ -163,6 +163,18 @@ fn a_file_outside_the_sandbox_does_not_pass_for_a_missing_one() {
 }
 
 #[test]
+fn free_space_is_measured_on_the_real_disk_or_not_at_all() {
+    let cluster = Cluster::new();
+    let folder = cluster.root().parent().unwrap();
+    let hook = format!("import os, pbs\npbs.event().reject(os.statvfs({folder:?}).f_blocks)");
+    cluster.hook("rule", "queuejob", Language::Python, hook);
+    let grant = format!("set hook rule allow_read += {folder:?}");
+    cluster.sh("qsub -- /bin/true").refused(&grant);
+    cluster.qmgr(&grant);
+    assert_eq!(answer(&cluster), nix::sys::statvfs::statvfs(folder).unwrap().blocks().to_string());
+}
+
+#[test]
 fn a_memory_error_is_reported_as_such_and_the_next_call_is_served() {
     let hook = "import pbs\nif pbs.event().job.Job_Name == 'greedy':\n    block = bytearray(1 << 30)";
     let cluster = with_rule(&["memory=128mb"], hook);

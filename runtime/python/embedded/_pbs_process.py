@@ -115,6 +115,14 @@ class ExplainedLook:
                 _pbs.require_read(path)
 
 
+class CheckedLook(ExplainedLook):
+    """For os.statvfs, which on a folder that only leads to a granted one would measure the sandbox, not the disk."""
+
+    def __call__(self, path: Any, *args: Any, **options: Any) -> Any:
+        _pbs.require_read(path)
+        return self.__wrapped__(path, *args, **options)
+
+
 def install(confined: bool) -> None:
     sys.stdout, sys.stderr = (
         io.TextIOWrapper(LogStream(descriptor), "utf-8", "backslashreplace", write_through=True)  # type: ignore[type-var]
@@ -126,4 +134,5 @@ def install(confined: bool) -> None:
         sys.meta_path.insert(0, LoggingFinder)
     if confined:
         sys.meta_path.append(MissingModule)
-        vars(os).update({look.__name__: ExplainedLook(look) for look in (os.stat, os.lstat, os.access)})
+        vars(os).update({look.__name__: ExplainedLook(look) for look in (os.stat, os.lstat, os.access, os.readlink)})
+        vars(os).update(statvfs=CheckedLook(os.statvfs))
