@@ -80,15 +80,15 @@ fn hooks_see_what_the_user_typed_even_in_queues_that_the_site_lacks() {
         cluster.sh(&format!("qsub {options} -- /bin/true")).ok();
     }
     site(&cluster, "s", "import pbs\npbs.event().warn('seen')", "");
-    cluster.write("log", cluster.accounting());
+    cluster.write("log", cluster.accounting() + &record('Q', "9", "ann", ONE_CPU).replace("workq", "R7"));
     let report = replay(&cluster, "s log");
-    assert_eq!(report["outcomes"]["warned"], 2, "{report:#}");
+    assert_eq!(report["outcomes"]["warned"], 3, "{report:#}");
     assert_eq!(report["samples"][0]["request"], "-q workq -N STDIN -l mem=2097152kb -l nodes=2:ppn=2");
     assert_shows(
         report["samples"][1]["request"].as_str().unwrap(),
         &["-q fast", "-P p", "scatter -l select=2:mem=1gb:tier=a"],
     );
-    assert_shows(&report["notes"].to_string(), &["no queue fast", "no resource tier"]);
+    assert_shows(&report["notes"].to_string(), &["no queue fast", "no queue reservation", "no resource tier"]);
 }
 
 #[test]

@@ -53,6 +53,15 @@ impl Outcome {
         }
     }
 
+    /// Over a count of jobs, each of which is under its gravest outcome.
+    pub fn heading(self) -> &'static str {
+        if self == Self::Warned { "only warned" } else { self.label() }
+    }
+
+    pub fn stops_job(self) -> bool {
+        matches!(self, Self::Rejected | Self::Failed | Self::Refused | Self::NewlyRejected)
+    }
+
     pub fn is_notable(self) -> bool {
         !matches!(self, Self::Unchanged | Self::Same)
     }

@@ -136,10 +136,6 @@ impl<'a> Judge<'a> {
             self.servers.iter_mut().all(|server| server.direct(Verb::Create, kind, name, settings.clone()).is_ok());
         if made && self.notes.len() < MAX_NOTED {
             let stand_in = if kind == Kind::Queue { "a queue with no limits" } else { "a string resource" };
-            let name = match name.strip_prefix(['R', 'S', 'M']).map(str::parse::<u64>) {
-                Some(Ok(_)) => "for a past reservation",
-                _ => name,
-            };
             self.notes.insert(format!("The site has no {} {name}, so {stand_in} stood in.", kind.name()));
         }
         if kind == Kind::Resource {

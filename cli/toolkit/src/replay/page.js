@@ -17,7 +17,7 @@ function element(tag, className, ...children) {
   return made;
 }
 
-const label = (outcome) => element("span", `label ${outcome}`, nameOf(outcome));
+const label = (outcome, prefix = "") => element("span", `label ${outcome}`, prefix + nameOf(outcome));
 
 function share(count) {
   const percent = (100 * count) / Math.max(report.jobs, 1);
@@ -52,10 +52,11 @@ function drawSummary() {
   const against = report.against ? ` against ${report.against}` : "";
   byId("about").textContent = `Site ${report.site}${against}, replayed on ${files} in ${report.seconds.toFixed(1)} s`;
   for (const [key, count] of Object.entries(report.outcomes)) {
-    const parts = [label(key), element("strong", "", number(count)), element("span", "muted", share(count))];
+    const title = label(key, key === "warned" ? "only " : "");
+    const parts = [title, element("strong", "", number(count)), element("span", "muted", share(count))];
     const card = byId("outcomes").appendChild(chooser("card", "", key, ...parts));
     card.disabled = count === 0 || !notable.includes(key);
-    if (!card.disabled) byId("outcome").append(new Option(nameOf(key), key));
+    if (report.by_message.some((message) => message.outcome === key)) byId("outcome").append(new Option(nameOf(key), key));
   }
 }
 
@@ -104,9 +105,10 @@ function drawMessages() {
 }
 
 const jobs = report.samples.map((job) => {
-  const said = job.findings.map(({ hook, message }) => `${hook}: ${message}`);
+  const tell = (findings) => findings.map(({ hook, message }) => `${hook}: ${message}`);
+  const said = tell(job.findings.filter(({ outcome }) => outcome !== "changed" && outcome !== "other_result"));
   const edits = job.changes.map(({ what, before, after }) => `${what}: ${before ?? "(unset)"} → ${after ?? "(unset)"}`);
-  const text = [job.id, job.user, job.queue, job.request, ...said, ...edits].join("\n").toLowerCase();
+  const text = [job.id, job.user, job.queue, job.request, ...tell(job.findings), ...edits].join("\n").toLowerCase();
   return { ...job, said, edits, text };
 });
 
@@ -114,7 +116,7 @@ function jobRow(job) {
   const lines = (className, texts) => texts.map((text) => element("div", className, text));
   return element("tr", "",
     ...[job.id, job.user, job.queue, label(job.outcome)].map((content) => element("td", "", content)),
-    element("td", "wide code", job.request),
+    element("td", "request code", ...job.request.split(/ (?=-)/).flatMap((option) => [element("span", "", option), " "])),
     element("td", "wide", ...lines("", job.said), ...lines("code muted", job.edits)));
 }
 

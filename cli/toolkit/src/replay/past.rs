@@ -1,6 +1,6 @@
 //! The submissions that accounting logs tell of: one for each job or array, from its first record that has a request.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use anyhow::Result;
@@ -10,6 +10,13 @@ use grapnel_hook_api::{ResourceDefs, Select, Text, text};
 use grapnel_wire::{Setting, Submission};
 
 use crate::accounting::{Log, Record};
+
+/// Where the jobs of reservations go, whose own queues are long gone.
+const RESERVATION_QUEUE: &str = "reservation";
+
+fn is_reservation(queue: &str) -> bool {
+    queue.strip_prefix(['R', 'S', 'M']).is_some_and(|number| number.parse::<u64>().is_ok())
+}
 
 /// A job as its record has it.
 #[derive(Debug, Default)]
@@ -29,7 +36,8 @@ pub struct History {
     pub log: Log,
     /// Hashes stand for jobs, to keep a million of them small.
     hasher: RandomState,
-    seen: HashSet<u64>,
+    /// The `ctime` of the last job replayed under each id.
+    seen: HashMap<u64, i64>,
     /// Jobs whose `Q` record holds only a queue, as older servers write it, and whose `E` is still to come.
     awaited: HashMap<u64, Option<Box<Text>>>,
 }
@@ -39,7 +47,7 @@ impl History {
     const NAMED: usize = 1000;
 
     pub fn new(log: Log) -> Self {
-        Self { log, hasher: RandomState::new(), seen: HashSet::new(), awaited: HashMap::new() }
+        Self { log, hasher: RandomState::new(), seen: HashMap::new(), awaited: HashMap::new() }
     }
 
     pub fn next_job(&mut self) -> Result<Option<PastJob>> {
@@ -50,10 +58,12 @@ impl History {
             let (job, kind) = (PastJob::from(&record), record.kind);
             let id = self.hasher.hash_one(&job.id);
             // Ids start again from 0 on a busy server, so the time tells jobs apart. A subjob has a time of its own.
-            let identity = if job.id.contains('[') { id } else { self.hasher.hash_one((id, record.get("ctime"))) };
+            let born = if job.id.contains('[') || record.get("ctime").is_none() { 0 } else { job.time };
             if job.user.is_empty() && kind == 'Q' && job.resources.is_empty() && !job.queue.is_empty() {
-                let name = (self.awaited.len() < Self::NAMED).then(|| Box::new(job.id));
-                self.awaited.entry(id).or_insert(name);
+                if !self.seen.contains_key(&id) {
+                    let name = (self.awaited.len() < Self::NAMED).then(|| Box::new(job.id));
+                    self.awaited.entry(id).or_insert(name);
+                }
                 continue;
             }
             self.awaited.remove(&id);
@@ -61,7 +71,7 @@ impl History {
                 self.log.skip("the record names no user");
             } else if job.resources.is_empty() {
                 self.log.skip("the record has no Resource_List");
-            } else if self.seen.insert(identity) {
+            } else if self.seen.insert(id, born) != Some(born) {
                 return Ok(Some(job));
             }
         }
@@ -88,6 +98,7 @@ impl From<&Record<'_>> for PastJob {
             match key {
                 "user" => past.user = value.into(),
                 "group" => past.group = Some(value.into()),
+                "queue" if is_reservation(value) => past.queue = RESERVATION_QUEUE.into(),
                 "queue" => past.queue = value.into(),
                 "ctime" => past.time = value.parse().unwrap_or(past.time),
                 "jobname" => past.attributes.push(Setting::new(job::NAME, value)),

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Args;
-use super::fate::{Finding, Replayed};
+use super::fate::{Finding, Outcome, Replayed};
 use super::past::History;
 use super::tally::{Counts, DAY, Occurrences, Tally};
 use crate::accounting::Skipped;
@@ -67,7 +67,8 @@ impl Report {
     pub fn new(args: &Args, tally: Tally, history: &History, notes: BTreeSet<String>, took: Duration) -> Self {
         let mut by_message: Vec<_> =
             tally.messages.into_iter().map(|(finding, found)| Message { finding, found }).collect();
-        by_message.sort_by(|a, b| (Reverse(a.found.jobs), &a.finding).cmp(&(Reverse(b.found.jobs), &b.finding)));
+        let rank = |message: &Message| (!message.finding.outcome.stops_job(), Reverse(message.found.jobs));
+        by_message.sort_by(|a, b| (rank(a), &a.finding).cmp(&(rank(b), &b.finding)));
         let day = |(day, counts): (i64, _)| {
             let date = Timestamp::from_second(day.checked_mul(DAY)?).ok()?.strftime("%F");
             Some(Group { name: date.to_string().into(), counts })
@@ -113,7 +114,7 @@ impl Report {
             groups.iter().any(|group| group.counts.iter().any(|(known, count)| known == *outcome && count > 0))
         });
         let columns: Vec<_> = columns.filter(|outcome| outcome.is_notable()).collect();
-        let heading: Vec<_> = [title].into_iter().chain(columns.iter().map(|outcome| outcome.label())).collect();
+        let heading: Vec<_> = [title].into_iter().chain(columns.iter().map(|outcome| outcome.heading())).collect();
         let row = |group: &Group| {
             let counts = group.counts.iter().filter(|(outcome, _)| columns.contains(outcome));
             [group.name.to_string()].into_iter().chain(counts.map(|(_, count)| HumanCount(count).to_string())).collect()
@@ -158,9 +159,9 @@ impl Display for Report {
             self.site,
             self.seconds
         )?;
-        let row = |(outcome, count): (super::fate::Outcome, u64)| {
+        let row = |(outcome, count): (Outcome, u64)| {
             let share = format!("{:.1}%", count as f64 * 100.0 / self.jobs.max(1) as f64);
-            vec![outcome.label().into(), HumanCount(count).to_string(), share]
+            vec![outcome.heading().into(), HumanCount(count).to_string(), share]
         };
         out.write_str(&table(&["outcome", "jobs", "share"], 1..3, self.outcomes.iter().map(row)))?;
         if self.outcomes.notable() > 0 {

@@ -86,7 +86,12 @@ pub fn play(site: &Site, workers: &Workers, only: &str, list_passes: bool) -> Re
             let mut heading = Some(format!("{}\n", style(&suite).bold()));
             for test in &file.content.test {
                 let (line, step) = (file.line(test.span()), test.get_ref());
-                let name = step.name.clone().or(step.run.clone()).unwrap_or_else(|| format!("line {line}"));
+                let name = step
+                    .name
+                    .clone()
+                    .filter(|name| !name.is_empty())
+                    .or(step.run.clone())
+                    .unwrap_or_else(|| format!("line {line}"));
                 if !name.contains(only) {
                     continue;
                 }

@@ -30,7 +30,8 @@ impl Names {
 
     fn expand_with(&self, text: &str, show: impl Fn(Timestamp) -> String) -> Result<String> {
         let (mut expanded, mut copied) = (String::new(), 0);
-        for found in PLACEHOLDER.captures_iter(text) {
+        let is_shells = |found: &Captures<'_>| text[..found.get_match().start()].ends_with('$');
+        for found in PLACEHOLDER.captures_iter(text).filter(|found| !is_shells(found)) {
             expanded += &text[copied..found.get_match().start()];
             expanded += &if found.get(1).is_some() { self.id(&found)? } else { show(self.time(&found)?) };
             copied = found.get_match().end();
