@@ -30,6 +30,15 @@ impl Record {
         self.push(key, value, false)
     }
 
+    /// PBS writes a recurrence rule as it is, semicolons and all.
+    pub fn rule(mut self, rule: Option<&str>) -> Self {
+        if let Some(rule) = rule {
+            self.0.push_str(" recurrence_rrule=");
+            self.0.extend(rule.chars().filter(|c| c.is_ascii_alphanumeric() || "=;,+-:".contains(*c)));
+        }
+        self
+    }
+
     pub fn optional(self, key: &str, value: Option<impl Display>) -> Self {
         match value {
             Some(value) => self.field(key, value),
@@ -48,7 +57,8 @@ impl Record {
         }
     }
 
-    /// A value with a blank or a quote is quoted. What would end the line or its field is written as `%XX`.
+    /// A value with a blank or a quote is quoted. What would end the line or its field is written as `%XX`: a blank too,
+    /// since readers such as pbsparse split at every one.
     fn push(mut self, key: impl Display, value: impl Display, always_quoted: bool) -> Self {
         let separator = if self.0.ends_with(';') { "" } else { " " };
         // Writing to a string cannot fail.
@@ -61,12 +71,10 @@ impl Record {
             let quote = if value.contains('"') { '\'' } else { '"' };
             self.0.push(quote);
             for c in value.chars() {
-                let _ = match c {
-                    ' ' if !value.contains('=') => self.0.write_char(c),
-                    _ if c == quote || c == ';' || c.is_whitespace() || c.is_control() => {
-                        write!(self.0, "%{:02X}", u32::from(c))
-                    }
-                    _ => self.0.write_char(c),
+                let _ = if c == quote || c == ';' || c.is_whitespace() || c.is_control() {
+                    write!(self.0, "%{:02X}", u32::from(c))
+                } else {
+                    self.0.write_char(c)
                 };
             }
             self.0.push(quote);

@@ -82,6 +82,8 @@ pub enum Input {
         run: RunId,
         report: Report,
     },
+    /// The clock has been set forward by so much, or back. No running job's walltime follows it.
+    ClockJumped(Millis),
     /// Time has passed: see [`Core::next_wakeup`](crate::Core::next_wakeup).
     Tick,
 }
@@ -111,6 +113,8 @@ pub enum Report {
     NotStarted {
         cause: String,
     },
+    /// After `Adopt`: the `Launch` was never carried out, and may be ordered again for the same run.
+    Unlaunched,
     /// Its supervisor has gone with no result, and the job's processes have been ended.
     Lost {
         cause: String,
@@ -186,7 +190,7 @@ pub enum Answered {
 pub enum Order {
     /// Leads to `Started` and then `Exited` or `Lost`, or to `NotStarted`.
     Launch(Box<Launch>),
-    /// After a restart, for a run whose `Launch` may have been carried out. Leads to the same reports.
+    /// After a restart, for a run whose `Launch` may have been carried out. Leads to the same reports, or `Unlaunched`.
     Adopt,
     /// To every process of the job.
     Signal(i32),

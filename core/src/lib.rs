@@ -116,6 +116,7 @@ impl Core {
                 }
             }
             Input::Run { run, report } => self.run_reported(&run, report),
+            Input::ClockJumped(by) => self.clock_jumped(by),
             Input::Tick => {}
         }
         self.ring_timers();

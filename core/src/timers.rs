@@ -48,6 +48,15 @@ impl Timers {
 }
 
 impl Core {
+    /// Spans of time keep their length. Dates, such as a reservation's, stay what they were.
+    pub(crate) fn clock_jumped(&mut self, by: Millis) {
+        let running: Vec<_> = self.jobs.all.values().filter(|job| job.run().is_some()).map(|job| job.key).collect();
+        running.into_iter().for_each(|key| self.shift_walltime(key, by));
+        self.scheduler.delayed.clone().into_iter().for_each(|key| self.job_may_be_eligible(key));
+        self.plan_periodic();
+        self.retry_routing();
+    }
+
     pub(crate) fn ring_timers(&mut self) {
         const PER_STEP: usize = 1024;
         for _ in 0..PER_STEP {

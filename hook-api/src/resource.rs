@@ -133,7 +133,7 @@ const STANDARD_RESOURCES: &[(&str, ResourceType, u16)] = {
     &[
         ("accelerator", Boolean, HOST), ("accelerator_group", StringArray, HOST), ("accelerator_memory", Size, COUNTED),
         ("accelerator_model", String, HOST), ("aoe", StringArray, HOST), ("arch", String, HOST),
-        ("cpupercent", Long, READ_ONLY), ("cput", Duration, RUNNING | INERT), ("energy", Float, READ_ONLY),
+        ("cpupercent", Long, READ_ONLY), ("cput", Duration, RUNNING), ("energy", Float, READ_ONLY),
         ("eoe", StringArray, HOST), ("exec_vnode", String, READ_ONLY), ("file", Size, INERT), ("hbmem", Size, COUNTED),
         ("host", String, HOST), ("hpm", Long, POOLED), ("max_walltime", Duration, RUNNING | INERT), ("mem", Size, COUNTED),
         ("min_walltime", Duration, RUNNING | INERT), ("mpiprocs", Long, HOST | POOLED), ("naccelerators", Long, COUNTED),

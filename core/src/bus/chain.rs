@@ -40,6 +40,8 @@ impl Fired {
     }
 }
 
+type OnFired = Box<dyn FnOnce(&mut Core, Op, Fired)>;
+
 pub(super) struct Chain {
     op: Op,
     links: Links,
@@ -49,7 +51,7 @@ pub(super) struct Chain {
     fired: Fired,
     steps: Vec<Step>,
     logs: Vec<String>,
-    then: Box<dyn FnOnce(&mut Core, Op, Fired)>,
+    then: OnFired,
 }
 
 impl Chain {

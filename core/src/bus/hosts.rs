@@ -40,6 +40,8 @@ impl HostVerdict {
     }
 }
 
+type OnVerdicts = Box<dyn FnOnce(&mut Core, Vec<HostVerdict>)>;
+
 /// One event on its way round the hosts.
 struct Round {
     event: Event,
@@ -49,7 +51,7 @@ struct Round {
     waiting: VecDeque<(usize, Text)>,
     verdicts: Vec<Option<HostVerdict>>,
     running: usize,
-    then: Option<Box<dyn FnOnce(&mut Core, Vec<HostVerdict>)>>,
+    then: Option<OnVerdicts>,
 }
 
 impl Core {

@@ -22,7 +22,7 @@ impl Core {
     }
 
     /// As on PBS, a new hook runs on hosts at once, and on the server after its first period.
-    pub(super) fn plan_periodic(&mut self) {
+    pub(crate) fn plan_periodic(&mut self) {
         for on_hosts in [false, true] {
             let periods: Vec<_> =
                 self.periodic_links(on_hosts).map(|link| (link.hook.id, link.hook.number(hook::FREQ) * 1000)).collect();

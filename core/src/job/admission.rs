@@ -122,7 +122,11 @@ impl Core {
     ) {
         let seen = match plan {
             Ok(_) if tries == 0 => {
-                return commit(self, op, Err(Code::Unavailable.because("the job kept changing while hooks checked it")));
+                return commit(
+                    self,
+                    op,
+                    Err(Code::Unavailable.because("the job kept changing while hooks checked it")),
+                );
             }
             Ok(plan) => plan.job,
             Err(refusal) => return commit(self, op, Err(refusal)),

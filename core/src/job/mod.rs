@@ -119,6 +119,11 @@ impl Job {
         self.resources().long("walltime").unwrap_or(FOREVER)
     }
 
+    /// Rounded up, so that it never runs into a reservation by part of a second.
+    pub fn end_if_started_at(&self, start: Millis) -> i64 {
+        (start + 999).div_euclid(1000) + self.walltime().max(1)
+    }
+
     pub fn place(&self) -> Place {
         self.resources().text("place").and_then(|place| place.parse().ok()).unwrap_or_default()
     }

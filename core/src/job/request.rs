@@ -137,7 +137,7 @@ impl Core {
             );
         }
         chunk.resources.sort_by_key(|(name, _)| name.to_lowercase());
-        Ok((chunk.to_text(), own_place("pack")))
+        Ok((chunk.to_text(), own_place(if queue.is_some() { "pack" } else { "free" })))
     }
 
     fn fill(&self, chunk: &mut Chunk, defaults: &Resources) {

@@ -78,7 +78,11 @@ impl Core {
                     .or_else(stored);
             }
             job::COMMENT => {
-                return self.scheduler_comment(job).map(Value::Text).or_else(stored).or_else(|| self.start_comment(job));
+                return self
+                    .scheduler_comment(job)
+                    .map(Value::Text)
+                    .or_else(stored)
+                    .or_else(|| self.start_comment(job));
             }
             job::ESTIMATED => self.scheduler.estimate(job.key)?.clone().into(),
             job::QUEUE_RANK => (job.rank as i64).into(),

@@ -166,9 +166,8 @@ impl Core {
     fn decide(&mut self, op: Op, mut resv: Resv) {
         let (number, id) = (self.take_number(), self.resv_id(&resv));
         let mut op = op.about(id.clone(), resv.owner.clone());
-        let record =
-            (self.resv_record('U', &resv, op.name()).optional("recurrence_rrule", resv.attrs.get(resv::RRULE)))
-                .optional("timezone", resv.attrs.get(resv::TIMEZONE).filter(|_| resv.attrs.contains(resv::RRULE)));
+        let record = (self.resv_record('U', &resv, op.name()).rule(resv.attrs.text(resv::RRULE)))
+            .optional("timezone", resv.attrs.get(resv::TIMEZONE).filter(|_| resv.attrs.contains(resv::RRULE)));
         self.account(record);
         if let Err(cause) = self.book_every_occurrence(&mut resv) {
             resv.occurrences.iter().for_each(|occurrence| self.vnodes.unbook(resv.holder(occurrence)));

@@ -7,6 +7,7 @@ use grapnel_wire::{Reply, Task};
 use super::{Clock, Fate, Run, Stage};
 use crate::job::{Job, JobKey, default_output_name};
 use crate::op::Op;
+use crate::vnode::Holder;
 use crate::{Answered, Core, Launch, Order, Question};
 
 fn quoted(word: &str) -> String {
@@ -120,9 +121,26 @@ impl Core {
         let fields = launch_fields(program, argv, self.environment(job, run));
         let primary = run.chunks.first().map(|chunk| self.vnodes.host_of(chunk).into()).into_iter().collect();
         self.on_hosts(Event::ExecJobLaunch, key, primary, fields.clone(), move |core, verdicts| {
+            if let Some(verdict) =
+                verdicts.first().filter(|verdict| verdict.objects() && (verdict.delete || !verdict.rerun))
+            {
+                return core.refuse_launch(key, &verdict.reason());
+            }
             let fields = verdicts.first().map_or(fields, |verdict| verdict.fields.clone());
-            core.take_start_verdicts(key, verdicts, Fate::START_ABORTED, move |core| core.launch(key, &fields));
+            core.take_start_verdicts(key, verdicts, move |core| core.launch(key, &fields));
         });
+    }
+
+    /// The job ends like any other, with its output files and its epilogue, having only said why.
+    fn refuse_launch(&mut self, key: JobKey, reason: &str) {
+        let message = format!("Job not launched {reason}");
+        let argv = vec!["sh".into(), "-c".into(), r#"printf '%s\n' "$0" >&2"#.into(), message.replace('\0', "").into()];
+        self.with_run(key, |run| run.meet(Fate::START_ABORTED));
+        self.comment(key, message);
+        self.launch(key, &launch_fields("/bin/sh".into(), argv, Vars::default()));
+        if self.settings.simulate {
+            self.terminate(key, false, None);
+        }
     }
 
     fn launch(&mut self, key: JobKey, fields: &Attrs) {
@@ -149,20 +167,24 @@ impl Core {
                     .unwrap_or(0o077),
                 stdout,
                 stderr,
-                append: job.attrs.contains(job::JOBDIR),
+                append: run.follows_a_run,
             }
         });
         let (clock, stage) =
             (Clock { since: self.now, stopped: None }, if launch.is_some() { Stage::Launched } else { Stage::Running });
-        let (started, wants_resv) = (run.started, job.attrs.is_true(job::CREATE_RESV));
+        let (has_hooks_delayed_it, wants_resv) = (
+            self.vnodes.end_of(Holder::Job(key)) != Some(job.end_if_started_at(self.now)),
+            job.attrs.is_true(job::CREATE_RESV) && run.fate.is_none() && !run.was_launched,
+        );
         self.update_job(key, |job| {
             job.attrs.set(job::JOBDIR, directory);
+            job.run_mut().into_iter().for_each(|run| run.was_launched = true);
             job.run_mut().map(|run| (run.stage, run.clock, run.begun_hosts) = (stage, Some(clock), Vec::new()))
         });
         if let Some(launch) = launch {
             self.order(key, Order::Launch(Box::new(launch)));
         }
-        if started != self.seconds() {
+        if has_hooks_delayed_it {
             self.rebook(key);
         }
         self.set_deadline(key);

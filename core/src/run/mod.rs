@@ -51,6 +51,9 @@ pub(crate) struct Run {
     begun_hosts: Vec<Text>,
     /// Whether its `S` record has been written.
     is_recorded: bool,
+    /// Whether an earlier run has written to the job's output.
+    follows_a_run: bool,
+    was_launched: bool,
     fate: Option<Fate>,
     /// It ended while suspended, and so holds nothing.
     has_lost_vnodes: bool,
@@ -95,6 +98,7 @@ impl Fate {
     const START_ABORTED: Self = Self::failed(-17);
     const HOOK_RERUN: Self = Self::requeued(-18);
     const HOOK_DELETED: Self = Self::failed(-19);
+    const OVER_CPUT: Self = Self::failed(-28);
     const OVER_WALLTIME: Self = Self::failed(-29);
 
     const fn failed(status: i64) -> Self {
@@ -158,12 +162,11 @@ impl Core {
     }
 
     fn claim(&self, job: &Job, holder: Holder) -> Claim {
-        let start =
-            job.run().map_or(self.seconds(), |run| run.clock.map_or(run.started, |clock| clock.since.div_euclid(1000)));
+        let start = job.run().and_then(|run| run.clock).map_or(self.now, |clock| clock.since);
         let within = self.queues.get(&job.queue).and_then(|queue| queue.resv);
         Claim {
             holder,
-            period: Period { start, end: start + job.walltime() },
+            period: Period { start: start.div_euclid(1000), end: job.end_if_started_at(start) },
             sharing: job.place().sharing,
             within,
             active: true,
@@ -187,12 +190,20 @@ impl Core {
         }
     }
 
+    pub(crate) fn shift_walltime(&mut self, key: JobKey, by: Millis) {
+        let shift = |clock: Clock| Clock { since: clock.since + by, stopped: clock.stopped.map(|at| at + by) };
+        self.with_run(key, |run| run.clock = run.clock.map(shift));
+        self.walltime_changed(key);
+    }
+
     fn set_deadline(&mut self, key: JobKey) {
         let Some(job) = self.jobs.all.get_mut(&key) else { return };
         let walltime = job.resources().long("walltime");
         let Some(run) = job.run_mut() else { return };
         let running = run.clock.filter(|clock| clock.stopped.is_none() && run.fate.is_none());
         let deadline = running.zip(walltime).map(|(clock, walltime)| clock.since + walltime * 1000);
+        // Never within this step, so that the result of a job that ended while the server was down comes first.
+        let deadline = deadline.map(|at| if self.settings.simulate { at } else { at.max(self.now + 1) });
         self.timers.replace(&mut run.deadline, deadline, Timer::Walltime(key));
     }
 
@@ -214,16 +225,22 @@ impl Core {
         let is_current =
             |key: &JobKey| self.run(*key).is_some_and(|run| run.attempt == id.attempt && run.has_processes());
         let Some(key) = self.job_key(&id.job).ok().filter(is_current) else { return };
+        let is_start = matches!(report, Report::Started { .. });
         match report {
             Report::Started { session_id } => drop(self.update_job(key, |job| {
                 job.attrs.set(job::SESSION_ID, session_id);
                 job.run_mut().filter(|run| run.stage == Stage::Launched).map(|run| run.stage = Stage::Running)
             })),
-            // Not worth a commit: it is measured again after a restart.
-            Report::Measured(usage) => {
-                drop(self.jobs.all.get_mut(&key).and_then(|job| job.run_mut()).map(|run| run.note_usage(usage)))
-            }
+            Report::Measured(usage) => self.usage_measured(key, usage),
             Report::Exited { status, usage, at } => self.processes_ended(key, status, usage, at),
+            Report::Unlaunched if self.run(key).is_some_and(|run| (run.stage, run.fate) == (Stage::Launched, None)) => {
+                self.with_run(key, |run| run.clock = None);
+                self.set_stage(key, Stage::Beginning);
+                self.prepare_launch(key);
+            }
+            Report::Unlaunched => {
+                self.run_reported(id, Report::NotStarted { cause: "the job was stopped before it started".into() });
+            }
             Report::NotStarted { cause } => {
                 let hosts = self.live_hosts(key);
                 self.with_run(key, |run| (run.begun_hosts, run.clock) = (hosts, None));
@@ -234,6 +251,9 @@ impl Core {
                 self.comment(key, format!("Job lost: {cause}"));
                 self.processes_ended(key, Fate::LOST.status.unwrap_or(0), Usage::default(), self.now);
             }
+        }
+        if is_start {
+            self.set_deadline(key);
         }
     }
 
@@ -265,7 +285,10 @@ impl Core {
     /// Takes up a run where the last server left it. Hooks that were under way are called again.
     pub(crate) fn restore_run(&mut self, key: JobKey) {
         self.rebook(key);
-        self.set_deadline(key);
+        // A real job gets its deadline once it is known to be still running.
+        if self.settings.simulate {
+            self.set_deadline(key);
+        }
         let Some(run) = self.run(key) else { return };
         let (is_doomed, was_reshaped) = (run.fate.is_some(), run.first.is_some());
         match (run.stage, run.clock) {

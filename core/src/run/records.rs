@@ -44,7 +44,7 @@ impl Core {
             used.set("ncpus", ncpus.clone());
         }
         let record = (record.field("session", job.attrs.long(job::SESSION_ID).unwrap_or(0)))
-            .optional("end", (kind != 'u').then(|| self.end_time(run)))
+            .field("end", if kind == 'u' { self.seconds() } else { self.end_time(run) })
             .optional("Exit_status", matches!(kind, 'E' | 'R').then(|| job.attrs.long(job::EXIT_STATUS).unwrap_or(-1)))
             .resources("resources_used", &used)
             .optional("run_count", job.attrs.get(job::RUN_COUNT));

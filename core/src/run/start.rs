@@ -100,7 +100,9 @@ impl Core {
             job.attrs.set(job::STIME, now);
             job.attrs.set(job::EXEC_VNODE, exec_vnode);
             job.attrs.set(job::EXEC_HOST, exec_host);
-            job.state = State::Running(Box::new(Run { attempt: job.attempts, chunks, started: now, ..Run::default() }));
+            let follows_a_run = job.attrs.contains(job::JOBDIR);
+            let run = Run { attempt: job.attempts, chunks, started: now, follows_a_run, ..Run::default() };
+            job.state = State::Running(Box::new(run));
         });
         self.rebook(key);
         if key.position().is_some() {
@@ -136,7 +138,7 @@ impl Core {
                     run.begun_hosts.extend(hosts.into_iter().filter(|host| !refused.contains(&host)))
                 });
             }
-            core.take_start_verdicts(key, verdicts, Fate::START_REJECTED, then);
+            core.take_start_verdicts(key, verdicts, then);
         });
     }
 
@@ -144,7 +146,6 @@ impl Core {
         &mut self,
         key: JobKey,
         verdicts: Vec<HostVerdict>,
-        on_reject: Fate,
         then: impl FnOnce(&mut Self) + 'static,
     ) {
         let Some((job, run)) =
@@ -165,8 +166,7 @@ impl Core {
             let fate = match verdict {
                 HostVerdict { delete: true, .. } if run.is_recorded => Fate::START_ABORTED,
                 HostVerdict { delete: true, .. } => Fate::HOOK_DELETED,
-                HostVerdict { rerun: true, .. } => Fate::START_REJECTED,
-                _ => on_reject,
+                _ => Fate::START_REJECTED,
             };
             return self.abandon_start(key, fate, &verdict.reason());
         }
@@ -175,7 +175,7 @@ impl Core {
         }
         match verdicts.into_iter().find_map(|verdict| verdict.keep_select) {
             Some(keep_select) => {
-                self.prune(key, keep_select, move |core| core.take_start_verdicts(key, Vec::new(), on_reject, then))
+                self.prune(key, keep_select, move |core| core.take_start_verdicts(key, Vec::new(), then))
             }
             None => then(self),
         }

@@ -3,8 +3,9 @@
 use grapnel_hook_api::{Resources, Size, Value};
 use serde_json::Map;
 
-use super::Run;
+use super::{Fate, Kill, Run};
 use crate::job::{Job, JobKey};
+use crate::op::Op;
 use crate::{Answered, Core, Question, Usage};
 
 /// These describe a moment or a peak, so a phase has no share of them.
@@ -75,6 +76,18 @@ impl Core {
             }
         }
         used
+    }
+
+    /// Not worth a commit: it is measured again after a restart.
+    pub(super) fn usage_measured(&mut self, key: JobKey, usage: Usage) {
+        let Some(job) = self.jobs.all.get_mut(&key) else { return };
+        let (limit, used) = (job.resources().long("cput"), (usage.cpu_millis / 1000) as i64);
+        let Some(run) = job.run_mut() else { return };
+        run.note_usage(usage);
+        if let Some(limit) = limit.filter(|limit| used > *limit && run.fate.is_none()) {
+            let message = Some(format!("=>> PBS: job killed: cput {used} exceeded limit {limit}"));
+            self.kill(self.about_job(Op::internal(Op::HOST), key), key, Kill { message, ..Kill::new(Fate::OVER_CPUT) });
+        }
     }
 
     pub(super) fn measure(&mut self, key: JobKey, then: impl FnOnce(&mut Self) + 'static) {

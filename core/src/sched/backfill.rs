@@ -92,7 +92,13 @@ impl Core {
         const TRIED_IN_TURN: usize = 8;
         self.place(&Ask { empty: true, ..*ask })?;
         let soonest = ask.window.start;
-        let mut starts: Vec<_> = self.vnodes.ends().map(|end| end.max(soonest + 1)).chain([soonest]).collect();
+        let mut starts: Vec<_> = self
+            .vnodes
+            .holders()
+            .filter_map(|holder| self.vnodes.end_of(holder))
+            .map(|end| end.max(soonest + 1))
+            .chain([soonest])
+            .collect();
         starts.sort_unstable();
         starts.dedup();
         let try_at = |start: &i64| {

@@ -103,7 +103,7 @@ impl Core {
 
     pub(crate) fn ask_for<'a>(&'a self, job: &'a Job, shape: &'a Shape) -> Ask<'a> {
         let (now, queue) = (self.seconds(), self.queues.get(&job.queue));
-        let window = Period { start: now, end: now + job.walltime().max(1) };
+        let window = Period { start: now, end: job.end_if_started_at(self.now) };
         Ask { queue, within: queue.and_then(|queue| queue.resv), ..Ask::new(shape, window) }
     }
 

@@ -130,17 +130,10 @@ impl Vnodes {
         self.booked.keys().copied()
     }
 
-    /// When each booking is due to end.
-    pub fn ends(&self) -> impl Iterator<Item = i64> {
-        self.booked.iter().filter_map(|(holder, ids)| {
-            let vnode = self.get(*ids.first()?)?;
-            vnode
-                .jobs
-                .iter()
-                .chain(&vnode.plans)
-                .find(|booking| booking.holder == *holder)
-                .map(|booking| booking.period.end)
-        })
+    /// When the holder's booking is due to end.
+    pub fn end_of(&self, holder: Holder) -> Option<i64> {
+        let vnode = self.get(*self.booked.get(&holder)?.first()?)?;
+        vnode.jobs.iter().chain(&vnode.plans).find(|booking| booking.holder == holder).map(|booking| booking.period.end)
     }
 
     /// Numbers each chunk with the lowest seat that no other job has on its host.
