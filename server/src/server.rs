@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 use crate::driver::{Driver, Halt};
 use crate::home::Home;
 use crate::logs::{self, Logs};
-use crate::runs::{self, Launcher, Runs, Terms};
+use crate::runs::{Launcher, Runs, Terms};
 use crate::socket::Clients;
 use crate::store::{Batch, Store, Writer};
 use crate::users::Users;
@@ -116,7 +116,6 @@ impl Server {
             let started =
                 format!("Grapnel {} has started as process {}", env!("CARGO_PKG_VERSION"), std::process::id());
             driver.logs.borrow_mut().note(logs::SYSTEM, started);
-            runs::sweep(&driver);
             ready(&self.name);
             let clients = Rc::new(Clients::default());
             let halt = tokio::select! {

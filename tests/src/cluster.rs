@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use std::process::{Child, ExitStatus};
 
 use nix::sys::signal::{Signal, kill};
+use nix::sys::socket::getsockopt;
+use nix::sys::socket::sockopt::PeerCredentials;
 use nix::unistd::Pid;
 
 use crate::{Record, Terminal, wait_for};
@@ -16,6 +18,8 @@ pub struct Cluster {
     terminal: Terminal,
     argv: Vec<String>,
     server: Option<Child>,
+    /// A child that it was just starting may keep its socket open for a moment.
+    killed: Option<i32>,
 }
 
 pub struct Builder {
@@ -58,7 +62,7 @@ impl Builder {
 
     #[track_caller]
     pub fn start(self) -> Cluster {
-        let mut cluster = Cluster { terminal: self.terminal, argv: self.wrapper, server: None };
+        let mut cluster = Cluster { terminal: self.terminal, argv: self.wrapper, server: None, killed: None };
         let (home, hosts) = (cluster.home().display().to_string(), self.hosts.to_string());
         cluster
             .argv
@@ -105,6 +109,10 @@ impl Cluster {
         conf.lines().find_map(|line| line.strip_prefix("GRAPNEL_SOCKET=")).map(PathBuf::from)
     }
 
+    fn listening_pid(&self) -> Option<i32> {
+        Some(getsockopt(&UnixStream::connect(self.configured_socket()?).ok()?, PeerCredentials).ok()?.pid())
+    }
+
     pub fn socket(&self) -> PathBuf {
         self.configured_socket().expect("pbs.conf names the socket")
     }
@@ -122,7 +130,7 @@ impl Cluster {
         let mut server =
             command.stdout(output.try_clone().expect("a descriptor")).stderr(output).spawn().expect("grapnel");
         let ended = wait_for("the server to listen", || match server.try_wait().expect("the server's status") {
-            None => UnixStream::connect(self.configured_socket()?).ok().map(|_| None),
+            None => self.listening_pid().filter(|pid| Some(*pid) != self.killed).map(|_| None),
             ended => Some(ended),
         });
         self.server = Some(server);
@@ -147,6 +155,7 @@ impl Cluster {
     /// `kill -9` of the server alone. Running jobs go on.
     pub fn kill(&mut self) {
         if let Some(mut server) = self.server.take() {
+            self.killed = Some(server.id() as i32);
             _ = server.kill();
             _ = server.wait();
         }
@@ -219,7 +228,8 @@ impl Drop for Cluster {
         if std::thread::panicking() {
             for (name, log) in [("output", self.server_output()), ("log", self.server_log()), ("hosts", self.mom_log())]
             {
-                let lines: Vec<_> = log.lines().collect();
+                let mut lines: Vec<_> = log.lines().collect();
+                lines.dedup();
                 lines[lines.len().saturating_sub(20)..].iter().for_each(|line| eprintln!("server's {name}: {line}"));
             }
         }

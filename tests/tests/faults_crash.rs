@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use grapnel_tests::{Attributes, Cluster, Language, Terminal, wait_for, wait_until};
 use nix::sys::signal::{Signal, kill};
@@ -73,9 +73,7 @@ fn two_hundred_kills_under_load_lose_nothing_and_repeat_nothing() {
     for id in short.iter().chain(&releasing) {
         assert_eq!(&jobs[id.as_str()]["Exit_status"], "3", "{id}: {:#?}", jobs[id.as_str()]);
         assert_eq!(ran.lines().filter(|line| line == id).count(), 1, "runs of {id}");
-        assert_eq!([count(id, 'Q'), count(id, 'E')], [1, 1], "{id}: {}", kinds[id]);
-        // A start that was stored but never carried out is taken back with an R.
-        assert_eq!(count(id, 'S'), 1 + count(id, 'R'), "{id}: {}", kinds[id]);
+        assert!(["QSE", "QSuceE"].contains(&kinds[id].as_str()), "{id}: {}", kinds[id]);
     }
     altered.iter().for_each(|id| assert_eq!(&jobs[id.as_str()]["Job_Name"], "altered"));
     for id in released.lines() {
@@ -125,6 +123,19 @@ fn a_job_that_ends_while_the_server_is_down_has_its_status_collected() {
     cluster.start();
     assert_eq!(&cluster.finished(&id)["Exit_status"], "7");
     assert_eq!([cluster.read("runs"), cluster.read("out")], ["run\n", "done\n"]);
+}
+
+#[test]
+fn a_job_that_ended_in_time_is_not_failed_because_the_server_came_back_after_its_walltime() {
+    let mut cluster = Cluster::new();
+    let (id, walltime) = (cluster.submit("-l walltime=10", GATED), Duration::from_secs(10));
+    cluster.running(&id);
+    let started = Instant::now();
+    cluster.kill();
+    cluster.write("go", "");
+    wait_until("the job and its walltime to end", || started.elapsed() > walltime && cluster.processes().is_empty());
+    cluster.start();
+    assert_eq!(&cluster.finished(&id)["Exit_status"], "7");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use grapnel_core::{Answered, Caller, ClientId, Core, Effect, Input, Order, Question, RunId, Ticket};
+use grapnel_core::{Answered, Caller, ClientId, Core, Effect, Input, Millis, Order, Question, RunId, Ticket};
 use grapnel_hook_api::{Code, Refusal};
 use grapnel_runtime::Pool;
 use grapnel_wire::{Request, Response};
@@ -17,8 +17,8 @@ pub use pump::Halt;
 use tokio::sync::Notify;
 use tokio::task::spawn_local;
 
-use crate::clock;
-use crate::logs::Logs;
+use crate::clock::Watch;
+use crate::logs::{self, Logs};
 use crate::runs::{self, Runs};
 use crate::store::Found;
 use crate::users::Users;
@@ -50,6 +50,7 @@ pub struct Driver {
     last_client: Cell<ClientId>,
     held: RefCell<Vec<Held>>,
     stopping: Cell<bool>,
+    watch: Watch,
     /// Wakes the pump's clock, which then wakes its storing half through `unstored`.
     stirred: Notify,
     unstored: Notify,
@@ -72,6 +73,7 @@ impl Driver {
             last_client: Cell::default(),
             held: RefCell::default(),
             stopping: Cell::default(),
+            watch: Watch::new(),
             stirred: Notify::new(),
             unstored: Notify::new(),
         })
@@ -121,7 +123,21 @@ impl Driver {
     }
 
     pub fn step(self: &Rc<Self>, input: Input) {
-        let effects = self.core.borrow_mut().step(clock::now(), input);
+        self.step_at(self.now(), input);
+    }
+
+    /// The core hears of a jump of the clock before it sees the new time.
+    fn now(self: &Rc<Self>) -> Millis {
+        let (now, jump) = self.watch.read();
+        if let Some(by) = jump {
+            self.logs.borrow_mut().note(logs::ERROR, format!("the clock has jumped by {} seconds", by / 1000));
+            self.step_at(now, Input::ClockJumped(by));
+        }
+        now
+    }
+
+    fn step_at(self: &Rc<Self>, now: Millis, input: Input) {
+        let effects = self.core.borrow_mut().step(now, input);
         for effect in effects {
             let waits = effect.awaits_commit();
             match effect {

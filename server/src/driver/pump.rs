@@ -12,13 +12,11 @@ use tokio::time::sleep;
 
 use super::{Driver, Held};
 use crate::store::{Batch, Failed, Found, Store};
-use crate::{clock, logs};
+use crate::{logs, runs};
 
 /// Timers do not follow the wall clock, so it is read at least this often.
 const LONGEST_SLEEP: Millis = 1000;
 const RETRY: Duration = Duration::from_millis(200);
-/// A step of the wall clock that is worth a line in the log.
-const JUMP: Millis = 10_000;
 
 pub enum Halt {
     Stopped,
@@ -36,6 +34,9 @@ impl Driver {
         let reopening = closed.is_some();
         self.closed.replace(closed);
         self.step(Input::Tick);
+        let adopted = |held: &Held| if let Held::Order(run, Order::Adopt) = held { Some(run.clone()) } else { None };
+        let adopted = self.held.borrow().iter().filter_map(adopted).collect();
+        runs::sweep(self, &adopted);
         let storing = async {
             if reopening && !self.reopen(store).await {
                 return Halt::Stopped;
@@ -67,16 +68,10 @@ impl Driver {
     }
 
     async fn tick(self: &Rc<Self>) -> Halt {
-        let mut last = (Instant::now(), clock::now());
         let mut alarm = std::pin::pin!(sleep(Duration::ZERO));
         loop {
-            let now = (Instant::now(), clock::now());
-            let jump = (now.1 - last.1) - (now.0 - last.0).as_millis() as Millis;
-            if jump.abs() >= JUMP {
-                self.logs.borrow_mut().note(logs::ERROR, format!("the clock has jumped by {} seconds", jump / 1000));
-            }
-            last = now;
-            let until_due = || self.core.borrow().next_wakeup().map_or(LONGEST_SLEEP, |due| due.saturating_sub(now.1));
+            let now = self.now();
+            let until_due = || self.core.borrow().next_wakeup().map_or(LONGEST_SLEEP, |due| due.saturating_sub(now));
             if until_due() <= 0 && !self.stopping.get() {
                 self.step(Input::Tick);
             }
@@ -87,7 +82,7 @@ impl Driver {
                 tokio::task::yield_now().await;
                 continue;
             }
-            let due = (now.0 + Duration::from_millis(wait as u64)).into();
+            let due = (Instant::now() + Duration::from_millis(wait as u64)).into();
             if alarm.is_elapsed() || due < alarm.deadline() {
                 alarm.as_mut().reset(due);
             }

@@ -2,9 +2,10 @@
 //! Its entries belong to the job's owner alone.
 
 use std::fs::{self, DirBuilder, File};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, fchown, lchown};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use grapnel_core::Launch;
 
@@ -48,6 +49,33 @@ impl Place {
         _ = fs::remove_file(self.folder.join(DRAFT));
         self.create(DRAFT, 0o600)?.write_all(text.as_bytes())?;
         fs::rename(self.folder.join(DRAFT), self.folder.join(Launch::NODE_FILE))
+    }
+}
+
+/// A link in `/tmp` to a run's folder, for as long as this lives. Programs make sockets in `TMPDIR`, as Python's
+/// `multiprocessing` does, and a socket's path holds only 107 bytes.
+pub struct Shortcut(PathBuf);
+
+impl Shortcut {
+    const LONGEST_TMPDIR: usize = 60;
+
+    /// `None` if the folder's own path is short enough, or no link can be made.
+    pub fn to(folder: &Path) -> Option<Self> {
+        if folder.join(Launch::TMP).as_os_str().len() <= Self::LONGEST_TMPDIR {
+            return None;
+        }
+        let link = PathBuf::from(format!("/tmp/grapnel-run-{:016x}", RandomState::new().hash_one(folder)));
+        std::os::unix::fs::symlink(folder, &link).ok().map(|()| Self(link))
+    }
+
+    pub fn tmpdir(&self) -> PathBuf {
+        self.0.join(Launch::TMP)
+    }
+}
+
+impl Drop for Shortcut {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.0);
     }
 }
 

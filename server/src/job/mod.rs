@@ -43,8 +43,9 @@ fn launch() -> io::Result<()> {
     nix::sys::prctl::set_child_subreaper(true)?;
     // What the server ignores, a job must not. SIGPIPE is put back just before the job's program starts.
     for signal in (1..=libc::SIGRTMAX()).filter(|signal| *signal != libc::SIGPIPE) {
-        // SAFETY: the default disposition runs no code in this process.
-        unsafe { libc::signal(signal, libc::SIG_DFL) };
+        // SAFETY: zeros, and more than the kernel reads, are the default action, which runs no code in this process.
+        // The C library's own call would refuse the two signals that its `posix_spawn` leaves ignored.
+        unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, [0_u64; 8].as_ptr(), 0_usize, size_of::<u64>()) };
     }
     let caught = SigSet::from_iter([Signal::SIGCHLD, Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]);
     (caught | Signal::SIGXFSZ).thread_set_mask()?;

@@ -17,6 +17,7 @@ use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{self, Gid, Uid};
 
+use super::folder::Shortcut;
 use super::protocol::{self, Event, Identity, Job};
 
 impl Identity {
@@ -34,7 +35,7 @@ impl Identity {
 }
 
 /// Returns only on failure, with the status to exit with. `reports` closes when the program has started.
-pub fn become_job(job: &Job, reports: &io::PipeWriter) -> i32 {
+pub fn become_job(job: &Job, shortcut: Option<&Shortcut>, reports: &io::PipeWriter) -> i32 {
     let mut notes = Vec::new();
     if let Err(cause) = prepare(job, &mut notes) {
         _ = protocol::send(reports, &Event::NotStarted(cause));
@@ -45,11 +46,14 @@ pub fn become_job(job: &Job, reports: &io::PipeWriter) -> i32 {
         _ = protocol::send(reports, &Event::Note(note));
     }
     let env = job.env.iter().map(|(name, value)| (OsStr::from_bytes(name), OsStr::from_bytes(value)));
+    // A hook may have chosen another TMPDIR.
+    let is_usual = |_: &_| job.env.get("TMPDIR") == Some(job.folder.join(Launch::TMP).as_os_str().as_bytes());
     let error = Command::new(&job.program)
         .arg0(job.argv.first().unwrap_or(&job.program))
         .args(job.argv.iter().skip(1))
         .env_clear()
         .envs(env)
+        .envs(shortcut.filter(is_usual).map(|shortcut| ("TMPDIR", shortcut.tmpdir())))
         .exec();
     crate::logs::tell(format_args!("cannot run {}: {error}", job.program));
     if error.kind() == ErrorKind::NotFound { 127 } else { 126 }

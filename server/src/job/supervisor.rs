@@ -16,6 +16,7 @@ use nix::sys::signalfd::SignalFd;
 use nix::sys::time::TimeValLike;
 use nix::unistd::{self, Pid};
 
+use super::folder::Shortcut;
 use super::protocol::{self, Command, Event, Job, Place};
 use super::{fork, start, tree, wait};
 
@@ -45,7 +46,8 @@ struct Supervisor<'a> {
 
 pub fn supervise(job: &Job, link: UnixStream, record: &File, signals: &SignalFd) -> io::Result<()> {
     link.set_write_timeout(Some(5 * SECOND))?;
-    let (first_process, reports) = match begin(job, &link, record) {
+    let shortcut = Shortcut::to(&job.folder);
+    let (first_process, reports) = match begin(job, shortcut.as_ref(), &link, record) {
         Ok(begun) => begun,
         Err(error) => {
             let event = Event::NotStarted(format!("cannot start it in {}: {error}", job.folder.display()));
@@ -67,10 +69,11 @@ pub fn supervise(job: &Job, link: UnixStream, record: &File, signals: &SignalFd)
         usage: Usage::default(),
     };
     supervisor.watch(signals);
+    drop(shortcut);
     supervisor.finish()
 }
 
-fn begin(job: &Job, link: &UnixStream, record: &File) -> io::Result<(i32, PipeReader)> {
+fn begin(job: &Job, shortcut: Option<&Shortcut>, link: &UnixStream, record: &File) -> io::Result<(i32, PipeReader)> {
     nix::sys::prctl::set_child_subreaper(true)?;
     let place = Place { folder: job.folder.clone(), uid: job.identity.uid, gid: job.identity.gid };
     place.furnish(&job.node_file, job.script_bytes.map(|bytes| link.take(bytes)))?;
@@ -79,7 +82,7 @@ fn begin(job: &Job, link: &UnixStream, record: &File) -> io::Result<(i32, PipeRe
     let first_process = fork(|| {
         // The job's process may hang on a user's path, and must not stand in for a supervisor that has died.
         [record.as_raw_fd(), link.as_raw_fd()].into_iter().for_each(|descriptor| _ = unistd::close(descriptor));
-        start::become_job(job, &reporter)
+        start::become_job(job, shortcut, &reporter)
     })?;
     Ok((first_process, reports))
 }

@@ -1,5 +1,6 @@
 //! A run's files before and after it. Whatever a user could have named or filled is left to a chore.
 
+use std::collections::HashSet;
 use std::fs;
 use std::rc::Rc;
 
@@ -47,7 +48,7 @@ pub async fn clean(driver: &Driver, run: &RunId, owner: Option<(Text, Text)>, pa
     }
 }
 
-async fn remove_run(driver: &Driver, run: &RunId) -> Result<(), String> {
+pub async fn remove_run(driver: &Driver, run: &RunId) -> Result<(), String> {
     let path = driver.runs.record(run);
     let attempt = || {
         let path = path.clone();
@@ -69,20 +70,21 @@ async fn remove_run(driver: &Driver, run: &RunId) -> Result<(), String> {
     }
 }
 
-/// Ends and removes the runs whose job has gone: the last server died between storing that and acting on it.
-pub fn sweep(driver: &Rc<Driver>) {
+/// Ends the runs that the core no longer follows: the last server died between storing that and acting on it.
+pub fn sweep(driver: &Rc<Driver>, adopted: &HashSet<RunId>) {
     let names = fs::read_dir(&driver.runs.records).into_iter().flatten().flatten().map(|entry| entry.file_name());
-    for run in names.filter_map(|name| record::run_of(name.to_str()?)) {
+    for run in names.filter_map(|name| record::run_of(name.to_str()?)).filter(|run| !adopted.contains(run)) {
+        // A job that is still exiting may need its files, and the core will have them removed.
         let job = driver.core.borrow().answer(&Query::Find { kind: Kind::Job, name: run.job.clone() });
-        if matches!(job, Answer::Object(Some(job)) if !matches!(job.attrs.text(job::STATE), Some("F" | "X"))) {
-            continue;
-        }
+        let is_exiting = matches!(job, Answer::Object(Some(job)) if job.attrs.text(job::STATE) == Some("E"));
         let follower = Follower::new(driver, run.clone());
         let driver = driver.clone();
         driver.runs.live.borrow()[&run].command(Command::Terminate { delay_seconds: 0, message: None });
         tokio::task::spawn_local(async move {
             follower.adopt().await;
-            clean(&driver, &run, None, Vec::new()).await;
+            if !is_exiting {
+                clean(&driver, &run, None, Vec::new()).await;
+            }
         });
     }
 }

@@ -9,8 +9,8 @@ use grapnel_core::{Input, Launch, Report, RunId, Usage};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::link::Link;
-use super::log;
 use super::record::{self, Record};
+use super::{files, log};
 use crate::driver::Driver;
 use crate::job::protocol::{Command, Event, Job, Place, Task};
 use crate::job::tree;
@@ -82,7 +82,10 @@ impl Follower {
             _ = record::distrust(&self.driver.runs.record(&self.run));
         }
         async move {
-            let result = self.follow(None).await;
+            let mut result = self.follow(None).await;
+            if matches!(result, Report::NotStarted { .. }) && files::remove_run(&self.driver, &self.run).await.is_ok() {
+                result = Report::Unlaunched;
+            }
             self.end(result);
         }
     }
