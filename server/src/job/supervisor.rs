@@ -187,8 +187,8 @@ impl Supervisor<'_> {
     fn take_report(&mut self) {
         match self.reports.as_ref().and_then(|reports| protocol::receive(reports).ok()) {
             Some(Event::NotStarted(cause)) => self.not_started = Some(cause),
-            Some(event) => self.tell(&event),
-            None => {
+            Some(note @ Event::Note(_)) => self.tell(&note),
+            _ => {
                 self.reports = None;
                 if self.not_started.is_none() {
                     self.note(&self.started());
