@@ -13,7 +13,8 @@ def test_parsl_runs_an_app_in_a_job_and_cancels_the_job(pbs):
 
         return os.environ["PBS_JOBID"], number * 2
 
-    provider = PBSProProvider(queue="workq", cpus_per_node=2, worker_init=f"export PATH={os.environ['PATH']}")
+    paths = f"export PATH={os.environ['PATH']} PYTHONDONTWRITEBYTECODE=1 PYTHONPATH={os.path.dirname(__file__)}"
+    provider = PBSProProvider(queue="workq", cpus_per_node=2, worker_init=paths)
     executor = HighThroughputExecutor(address="127.0.0.1", max_workers_per_node=1, provider=provider)
     with parsl.load(parsl.Config(executors=[executor], usage_tracking=0)):
         job, doubled = where(21).result(timeout=120)

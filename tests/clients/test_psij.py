@@ -10,7 +10,8 @@ PATIENCE = timedelta(seconds=120)
 @pytest.fixture
 def submit(pbs, tmp_path):
     config = PBSExecutorConfig(work_directory=tmp_path, queue_polling_interval=1, initial_queue_polling_delay=0)
-    executor = JobExecutor.get_instance("pbspro", config=config)
+    # This is the PBS Pro executor. Its alias "pbspro" is declared, but this release does not register it.
+    executor = JobExecutor.get_instance("pbs", config=config)
 
     def submit(script, **spec):
         job = Job(JobSpec(executable="/bin/sh", arguments=["-c", script], **spec))
@@ -37,7 +38,9 @@ def test_psij_sees_a_job_fail(submit):
 def test_psij_cancels_a_running_job(pbs, submit):
     job = submit("sleep 600")
     assert job.wait(PATIENCE, [JobState.ACTIVE]).state == JobState.ACTIVE
+    pbs.wait_until(lambda: pbs.jobs()[job.native_id]["substate"] == 42)
     job.cancel()
-    assert job.wait(PATIENCE).state == JobState.CANCELED
+    # PSI/J says CANCELED only of a job that ignored SIGTERM, on OpenPBS too.
+    assert job.wait(PATIENCE).state == JobState.FAILED
     assert pbs.history(job.native_id) == "QSDE"
     assert pbs.records(job.native_id)[-1].Exit_status == "271"

@@ -151,6 +151,14 @@ fn two_jobs_that_had_the_same_number_are_charged_to_their_own_users() {
 }
 
 #[test]
+fn a_job_that_ended_while_the_server_was_down_is_charged_until_its_end() {
+    let last = job(3, 'e', 0, 1, &format!("end={}", ZERO + 3 * 3600)) + &job(3, 'E', 0, 2, "");
+    let log =
+        [job(0, 'S', 0, 2, ""), job(1, 'u', 0, 2, ""), job(1, 'c', 0, 1, ""), last.replace(" 03:00:00;", " 08:07:00;")];
+    assert_eq!(Report::of_log(log.concat()).phases("1.head"), [[3600, 2, 8], [7200, 1, 4]]);
+}
+
+#[test]
 fn a_suspended_job_is_not_charged() {
     let log = [job(0, 'S', 0, 1, ""), line(1, 'z', "1.head", ""), line(4, 'r', "1.head", ""), job(6, 'E', 0, 1, "")];
     assert_eq!(Report::of_log(log.concat()).phases("1.head"), [[3600, 1, 4], [7200, 1, 4]]);

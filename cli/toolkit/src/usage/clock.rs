@@ -10,7 +10,7 @@ use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 /// Every zone's offset is a multiple of this.
 const QUARTER_HOUR: i64 = 900;
-const SLACK_SECONDS: i64 = 60;
+const SLACK_SECONDS: i64 = 2;
 
 #[derive(Clone, Copy)]
 pub enum Moment {

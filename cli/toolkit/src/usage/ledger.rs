@@ -82,7 +82,8 @@ impl Ledger {
             'S' => (Some(start), job::Event::Start(run)),
             's' => (None, job::Event::Start(run)),
             'c' => (None, job::Event::Continue(run)),
-            'u' | 'e' => (None, job::Event::EndPhase(run, walltime())),
+            // Grapnel gives these an end, which is before the stamp if the job ended while the server was down.
+            'u' | 'e' => (time(fields.end), job::Event::EndPhase(run, walltime())),
             _ => {
                 let end = time(fields.end).filter(|end| *end >= start).ok_or("a job's last record has no valid end")?;
                 (Some(end), job::Event::EndRun(run))
