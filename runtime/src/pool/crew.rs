@@ -77,7 +77,7 @@ impl Crew {
                 return Ok(Hired { worker, is_new: false, busy: Counted::new(self, &self.busy) });
             }
             let (busy, starting) = (self.busy.get(), self.starting.get());
-            if busy + starting == 0 || (waited && busy > 0 && starting < MAX_STARTING) {
+            if self.is_unused() || (waited && busy > 0 && starting < MAX_STARTING) {
                 let _starting = Counted::new(self, &self.starting);
                 // Boxed, or every call would carry and move the state of a start.
                 let worker = Box::pin(Worker::start(&self.hook, &self.identity, &self.settings)).await?;
@@ -85,6 +85,10 @@ impl Crew {
             }
             waited = timeout(PATIENCE, self.changed.notified()).await.is_err();
         }
+    }
+
+    fn is_unused(&self) -> bool {
+        self.busy.get() + self.starting.get() == 0
     }
 
     pub fn keep_warm(self: &Rc<Self>) {
@@ -98,7 +102,7 @@ impl Crew {
         tokio::task::spawn_local(async move {
             sleep(SETTLE).await;
             // A hook that cannot start says why when it is called.
-            if let Some(crew) = crew.upgrade().filter(|crew| crew.keeps_one.get() && crew.busy.get() == 0)
+            if let Some(crew) = crew.upgrade().filter(|crew| crew.keeps_one.get() && crew.is_unused())
                 && let Ok(hired) = crew.hire().await
             {
                 hired.release();
