@@ -91,7 +91,10 @@ impl Home {
     /// Empties the folder that the hooks' workers use.
     pub fn fresh_hooks_folder(&self) -> Result<PathBuf> {
         let folder = self.root.join("hooks");
-        _ = fs::remove_dir_all(&folder);
+        // The folder itself stays, since a full disk might not give it back.
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            _ = fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path()));
+        }
         make_folder(&folder, 0o711)?;
         Ok(folder)
     }

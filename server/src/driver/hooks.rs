@@ -16,7 +16,7 @@ struct Call<'a> {
 
 impl Listener for Call<'_> {
     async fn answer(&mut self, query: Query) -> Option<Answer> {
-        Some(self.driver.core.borrow().answer(&query))
+        self.driver.guarded(|core| core.answer(&query))
     }
 
     fn log(&mut self, line: LogLine) {

@@ -7,6 +7,7 @@ mod pump;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use grapnel_core::{Answered, Caller, ClientId, Core, Effect, Input, Millis, Order, Question, RunId, Ticket};
@@ -50,6 +51,7 @@ pub struct Driver {
     last_client: Cell<ClientId>,
     held: RefCell<Vec<Held>>,
     stopping: Cell<bool>,
+    broken: Cell<bool>,
     watch: Watch,
     /// Wakes the pump's clock, which then wakes its storing half through `unstored`.
     stirred: Notify,
@@ -73,6 +75,7 @@ impl Driver {
             last_client: Cell::default(),
             held: RefCell::default(),
             stopping: Cell::default(),
+            broken: Cell::default(),
             watch: Watch::new(),
             stirred: Notify::new(),
             unstored: Notify::new(),
@@ -137,8 +140,7 @@ impl Driver {
     }
 
     fn step_at(self: &Rc<Self>, now: Millis, input: Input) {
-        let effects = self.core.borrow_mut().step(now, input);
-        for effect in effects {
+        for effect in self.guarded(|core| core.step(now, input)).unwrap_or_default() {
             let waits = effect.awaits_commit();
             match effect {
                 Effect::Reply { client, response } => {
@@ -160,6 +162,19 @@ impl Driver {
             }
         }
         self.stir();
+    }
+
+    /// A core that has panicked may be half changed, so it is not used again, and the pump halts.
+    fn guarded<T>(&self, work: impl FnOnce(&mut Core) -> T) -> Option<T> {
+        if self.broken.get() {
+            return None;
+        }
+        let done = catch_unwind(AssertUnwindSafe(|| work(&mut self.core.borrow_mut()))).ok();
+        if done.is_none() {
+            self.broken.set(true);
+            self.unstored.notify_one();
+        }
+        done
     }
 
     fn hold(&self, held: Held) {

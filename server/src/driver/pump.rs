@@ -1,12 +1,12 @@
 //! The server's heartbeat: it ticks the core, and commits whatever has changed while the last commit was under way.
 //!
-//! The core cannot undo a change. So when a commit fails, the pump halts and the server starts again from the
-//! store, closed to changes until there is room.
+//! The core cannot undo a change. So when a commit fails or the core panics, the pump halts and the server starts
+//! again from the store, closed to changes until there is room.
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use grapnel_core::{Input, Millis, Order, Question};
+use grapnel_core::{Change, Input, Millis, Order, Question};
 use grapnel_hook_api::{Code, Refusal};
 use tokio::time::sleep;
 
@@ -20,7 +20,7 @@ const RETRY: Duration = Duration::from_millis(200);
 
 pub enum Halt {
     Stopped,
-    /// A commit has failed, and the core holds changes that are not stored.
+    /// The core holds changes that are not stored.
     Unstored(Refusal),
 }
 
@@ -36,13 +36,19 @@ impl Driver {
         self.step(Input::Tick);
         let adopted = |held: &Held| if let Held::Order(run, Order::Adopt) = held { Some(run.clone()) } else { None };
         let adopted = self.held.borrow().iter().filter_map(adopted).collect();
-        runs::sweep(self, &adopted);
+        if !self.broken.get() {
+            runs::sweep(self, &adopted);
+        }
         let storing = async {
             if reopening && !self.reopen(store).await {
                 return Halt::Stopped;
             }
             loop {
-                let (batch, held) = self.take_batch();
+                let Some((batch, held)) = self.take_batch() else {
+                    // The fault may come again as soon as the store is loaded.
+                    sleep(RETRY).await;
+                    return Halt::Unstored(cannot_store("has met a fault in Grapnel itself: see its stderr"));
+                };
                 if batch.is_empty() && held.is_empty() {
                     if self.stopping.get() {
                         return Halt::Stopped;
@@ -71,9 +77,11 @@ impl Driver {
         let mut alarm = std::pin::pin!(sleep(Duration::ZERO));
         loop {
             let now = self.now();
-            let until_due = || self.core.borrow().next_wakeup().map_or(LONGEST_SLEEP, |due| due.saturating_sub(now));
+            let until_due = || {
+                self.guarded(|core| core.next_wakeup()).flatten().map_or(LONGEST_SLEEP, |due| due.saturating_sub(now))
+            };
             if until_due() <= 0 && !self.stopping.get() {
-                self.step(Input::Tick);
+                self.step_at(now, Input::Tick);
             }
             self.logs.borrow_mut().flush();
             self.unstored.notify_one();
@@ -94,10 +102,12 @@ impl Driver {
         }
     }
 
-    fn take_batch(&self) -> (Batch, Vec<Held>) {
-        let held = self.held.take();
-        let mut core = self.core.borrow_mut();
-        let changes = if core.has_changes() { core.take_changes() } else { Vec::new() };
+    fn take_changes(&self) -> Option<Vec<Change>> {
+        self.guarded(|core| if core.has_changes() { core.take_changes() } else { Vec::new() })
+    }
+
+    fn take_batch(&self) -> Option<(Batch, Vec<Held>)> {
+        let (changes, held) = (self.take_changes()?, self.held.take());
         let mut batch = Batch { changes, ..Batch::default() };
         for held in &held {
             match held {
@@ -106,10 +116,10 @@ impl Driver {
                 _ => {}
             }
         }
-        (batch, held)
+        Some((batch, held))
     }
 
-    /// Tries to store until it can or the server stops, and says if it could.
+    /// Tries to store until it can or the server stops, and says whether to go on.
     /// No request changes anything meanwhile, so replies need not wait.
     async fn reopen(self: &Rc<Self>, store: &Store) -> bool {
         let answering = async {
@@ -120,25 +130,25 @@ impl Driver {
             }
         };
         let trying = async {
-            let mut batch = Batch { changes: self.core.borrow_mut().take_changes(), probe: true, ..Batch::default() };
+            let mut batch = Batch { changes: self.take_changes().unwrap_or_default(), probe: true, ..Batch::default() };
             while let Ok(Err(Failed { batch: again, .. })) = store.commit(batch).await {
-                if self.stopping.get() {
-                    return false;
+                if self.stopping.get() || self.broken.get() {
+                    return !self.stopping.get();
                 }
                 batch = again;
                 sleep(RETRY).await;
             }
             true
         };
-        let stored = tokio::select! {
-            stored = trying => stored,
+        let goes_on = tokio::select! {
+            goes_on = trying => goes_on,
             never = answering => never,
         };
-        if stored && !self.stopping.get() {
+        if goes_on && !self.stopping.get() && !self.broken.get() {
             self.closed.take();
             self.announce(logs::SYSTEM, "changes are stored again");
         }
-        stored
+        goes_on
     }
 
     /// Tells both the log and stderr, since the disk may be full.

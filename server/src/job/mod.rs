@@ -40,6 +40,9 @@ fn launch() -> io::Result<()> {
     let stdin = io::stdin();
     nix::sys::socket::getsockopt(&stdin, nix::sys::socket::sockopt::SockType)?;
     _ = unistd::setsid();
+    // Whatever descriptors the server itself inherited are not for jobs.
+    let open: Vec<_> = tree::numbers_in("/proc/self/fd").collect();
+    open.into_iter().filter(|descriptor| *descriptor > 2).for_each(|descriptor| _ = unistd::close(descriptor));
     nix::sys::prctl::set_child_subreaper(true)?;
     // What the server ignores, a job must not. SIGPIPE is put back just before the job's program starts.
     for signal in (1..=libc::SIGRTMAX()).filter(|signal| *signal != libc::SIGPIPE) {
@@ -50,8 +53,6 @@ fn launch() -> io::Result<()> {
     let caught = SigSet::from_iter([Signal::SIGCHLD, Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]);
     (caught | Signal::SIGXFSZ).thread_set_mask()?;
     let signals = SignalFd::with_flags(&caught, SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK)?;
-    // SAFETY: a plain system call. It keeps from jobs whatever descriptors the server itself inherited.
-    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
     let mut server = Some(stdin.as_fd());
     let mut forks = HashSet::new();
     loop {

@@ -56,6 +56,10 @@ pub async fn remove_run(driver: &Driver, run: &RunId) -> Result<(), String> {
             let record = Record::read(&path)?;
             let left = record.place.filter(|place| folder::remove(&place.folder).is_err());
             if left.is_none() {
+                // A supervisor that was killed has left its socket.
+                if record.begun && record.result.is_none() {
+                    _ = fs::remove_file(path.with_file_name(record.socket));
+                }
                 _ = fs::remove_file(path);
             }
             Ok(left)

@@ -137,11 +137,11 @@ impl Follower {
             if let Ok(record) = Record::read(&self.driver.runs.record(&self.run)) {
                 record.place.into_iter().for_each(|place| self.settle_in(place));
                 record.session_id.into_iter().for_each(|session_id| self.start(session_id));
-                match (record.result, record.supervisor) {
+                match (record.result, record.is_supervised) {
                     (Some(result), _) => return result,
-                    (None, Some(socket)) => link = Link::connect(&self.driver.runs, &socket).await.ok(),
-                    (None, None) if record.begun => return self.lose().await,
-                    (None, None) => return Report::NotStarted { cause: "no supervisor took it up".into() },
+                    (None, true) => link = Link::connect(&self.driver.runs, &record.socket).await.ok(),
+                    (None, false) if record.begun => return self.lose().await,
+                    (None, false) => return Report::NotStarted { cause: "no supervisor took it up".into() },
                 }
             }
             if link.is_none() {

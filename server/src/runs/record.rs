@@ -31,7 +31,7 @@ pub fn create(path: &Path, place: Place) -> io::Result<File> {
 /// After a loss of power a record may lack its last steps, so a run with no result counts as begun.
 pub fn distrust(path: &Path) -> io::Result<()> {
     let known = Record::read(path)?;
-    if known.begun || known.result.is_some() || known.supervisor.is_some() {
+    if known.begun || known.result.is_some() || known.is_supervised {
         return Ok(());
     }
     let file = File::create(path)?;
@@ -45,8 +45,9 @@ pub struct Record {
     pub begun: bool,
     pub session_id: Option<i64>,
     pub result: Option<Report>,
-    /// The name of the supervisor's socket, while it lives.
-    pub supervisor: Option<String>,
+    pub is_supervised: bool,
+    /// The name of the supervisor's socket.
+    pub socket: String,
 }
 
 impl Record {
@@ -59,9 +60,10 @@ impl Record {
         };
         match file.try_lock_shared() {
             Ok(()) => {}
-            Err(TryLockError::WouldBlock) => record.supervisor = Some(protocol::socket_name(&file)?),
+            Err(TryLockError::WouldBlock) => record.is_supervised = true,
             Err(TryLockError::Error(error)) => return Err(error),
         }
+        record.socket = protocol::socket_name(&file)?;
         let mut events = BufReader::new(file);
         while let Ok(event) = protocol::receive(&mut events) {
             match event {

@@ -117,3 +117,21 @@ impl<'a> Flavor<'a> for Counted<'a> {
         self.0.finalize()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use grapnel_wire::Submission;
+
+    use super::*;
+
+    fn decoded(submission: Submission) -> Result<Request, Refusal> {
+        decode(&postcard::to_stdvec(&Request::Submit(submission)).unwrap(), 1000)
+    }
+
+    #[test]
+    fn values_count_toward_the_limit_and_the_bytes_of_a_script_do_not() {
+        assert!(decoded(Submission { script: Some(vec![b'#'; 100_000].into()), ..Submission::default() }).is_ok());
+        let refusal = decoded(Submission { arguments: vec!["".into(); 1000], ..Submission::default() }).unwrap_err();
+        assert_eq!(refusal.reason(), "a message holds more than 1000 values");
+    }
+}

@@ -54,3 +54,28 @@ pub fn of(database: &Connection, subject: &str) -> Result<Vec<Trace>> {
     traces.reverse();
     Ok(traces)
 }
+
+#[cfg(test)]
+mod tests {
+    use grapnel_hook_api::{Event, ToText};
+
+    use super::*;
+
+    fn trace(number: i64) -> Trace {
+        let owner = "x".repeat(1000).into();
+        Trace { subject: number.to_text(), owner, time: number, event: Event::QueueJob, host: None, steps: Vec::new() }
+    }
+
+    #[test]
+    fn the_oldest_traces_go_first_at_the_bound_and_after_a_purge() {
+        let database = database::open(":memory:".as_ref(), false).unwrap();
+        let is_kept = |number: i64| of(&database, &number.to_text()).unwrap() == [trace(number)];
+        add(&database, &Vec::from_iter((0..2000).map(trace))).unwrap();
+        database.execute("UPDATE traces SET position = position - ? WHERE subject = '0'", [MOST_BYTES]).unwrap();
+        assert!(is_kept(0));
+        add(&database, &[trace(2000)]).unwrap();
+        assert!(!is_kept(0) && is_kept(1));
+        trim(&database).unwrap();
+        assert!(!is_kept(1) && is_kept(1900) && is_kept(2000));
+    }
+}
