@@ -144,7 +144,7 @@ impl Core {
             status.into_iter().for_each(|status| self.log("Job", id.clone(), format!("Exit_status={status}")));
             return self.finish_job(key, ending);
         }
-        let (first, was_rejected) = (self.first_size(job, run), run.fate != Some(Fate::RERUN));
+        let (first, was_rejected) = (self.earlier_size(job, run.first.as_ref()), run.fate != Some(Fate::RERUN));
         let gives_up = was_rejected && job.attrs.long(job::RUN_COUNT) > Some(MOST_STARTS);
         let requeue = |job: &mut crate::job::Job| {
             [job::RESOURCE_LIST, job::SCHEDSELECT]

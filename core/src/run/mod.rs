@@ -40,6 +40,8 @@ pub(crate) struct Run {
     pub clock: Option<Clock>,
     /// `Resource_List`, `schedselect`, `exec_host` and `exec_vnode` before the first change of size.
     pub first: Option<Attrs>,
+    /// The same after a prune, which is the size that the job is launched with.
+    pruned: Option<Attrs>,
     /// What had been used when the present size began.
     used_before: Resources,
     usage: Usage,

@@ -9,26 +9,31 @@ use super::Run;
 use crate::Core;
 use crate::job::{Job, JobKey};
 
-pub(super) const SIZE: [grapnel_hook_api::Attr; 4] =
-    [job::RESOURCE_LIST, job::SCHEDSELECT, job::EXEC_HOST, job::EXEC_VNODE];
+pub(super) fn size_of(attrs: &Attrs) -> Attrs {
+    let size = [job::RESOURCE_LIST, job::SCHEDSELECT, job::EXEC_HOST, job::EXEC_VNODE];
+    size.iter().filter_map(|attr| Some((*attr, attrs.get(*attr)?.clone()))).collect()
+}
 
 impl Core {
-    /// The job's size as it started. What has been altered since, such as its walltime, stays altered.
-    pub(super) fn first_size(&self, job: &Job, run: &Run) -> Attrs {
-        let Some(first) = &run.first else {
-            return SIZE.iter().filter_map(|attr| Some((*attr, job.attrs.get(*attr)?.clone()))).collect();
-        };
+    /// A size that the job once had. What has been altered since, such as its walltime, stays altered.
+    pub(super) fn earlier_size(&self, job: &Job, earlier: Option<&Attrs>) -> Attrs {
+        let Some(earlier) = earlier else { return size_of(&job.attrs) };
         let is_size = |name: &str| name == "select" || self.defs.get(name).is_some_and(|def| def.is_summed());
-        let sizes = first.resources(job::RESOURCE_LIST).iter().filter(|(name, _)| is_size(name));
+        let sizes = earlier.resources(job::RESOURCE_LIST).iter().filter(|(name, _)| is_size(name));
         let list = job.resources().iter().filter(|(name, _)| !is_size(name)).chain(sizes);
-        first
+        earlier
             .clone()
             .with(job::RESOURCE_LIST, list.map(|(name, value)| (name.clone(), value.clone())).collect::<Resources>())
     }
 
     pub(super) fn account_run(&mut self, kind: char, key: JobKey) {
         let Some((job, run)) = self.jobs.get(key).and_then(|job| Some((job, job.run()?))) else { return };
-        let first = (kind == 'E' && run.first.is_some()).then(|| self.first_size(job, run));
+        let first = run
+            .pruned
+            .as_ref()
+            .or(run.first.as_ref())
+            .filter(|_| kind == 'E')
+            .map(|first| self.earlier_size(job, Some(first)));
         let size = first.as_ref().unwrap_or(&job.attrs);
         let record = (self.job_record(kind, job, &job.queue).field("start", run.started))
             .optional("exec_host", size.get(job::EXEC_HOST))

@@ -5,6 +5,7 @@ use grapnel_hook_api::attribute::{event, job};
 use grapnel_hook_api::{Attrs, Event, Resources, Select, Text};
 
 use super::Stage;
+use super::records::size_of;
 use crate::allocation::HeldChunk;
 use crate::job::JobKey;
 use crate::vnode::Holder;
@@ -35,7 +36,7 @@ impl Core {
     pub(super) fn reshape(&mut self, key: JobKey, size: NewSize) {
         let holder = Holder::Leaving(key, self.ticket());
         let Some((job, run)) = self.jobs.get(key).and_then(|job| Some((job, job.run()?))) else { return };
-        let (stage, first, mut attrs) = (run.stage, self.first_size(job, run), job.attrs.clone());
+        let (stage, first, mut attrs) = (run.stage, self.earlier_size(job, run.first.as_ref()), job.attrs.clone());
         let used = if stage == Stage::Beginning { Resources::default() } else { self.used_by(job, run) };
         self.describe_size(&mut attrs, &size);
         let staying: HashSet<_> = size.chunks.iter().map(|chunk| self.vnodes.host_of(chunk)).collect();
@@ -60,9 +61,11 @@ impl Core {
         }
         let gone_set: HashSet<_> = gone.iter().collect();
         self.update_job(key, |job| {
+            let pruned = (stage == Stage::Beginning).then(|| size_of(&attrs));
             job.attrs = attrs;
             let Some(run) = job.run_mut() else { return };
             (run.chunks, run.parked, run.first, run.used_before) = (size.chunks, size.parked, Some(first), used);
+            run.pruned = pruned.or(run.pruned.take());
             run.begun_hosts.retain(|host| !gone_set.contains(host));
         });
         self.rebook(key);
