@@ -1,5 +1,6 @@
 //! The program `grapnel`: the server, and the tools around it.
 
+mod attach;
 mod links;
 mod serve;
 mod trial;
@@ -27,6 +28,19 @@ enum Command {
     },
     /// Run a command, or a shell, against a throw-away server with a site loaded
     Try(trial::Arguments),
+    /// Have the OpenPBS whose qmgr is on PATH forward its events to a running server
+    Attach(attach::Arguments),
+    /// Remove the forwarding hook from OpenPBS
+    Detach {
+        /// The home of the Grapnel server, which need not be running
+        #[arg(long, value_name = "DIR")]
+        home: PathBuf,
+    },
+    /// Run a site's host hooks for this execution host of an attached OpenPBS, until SIGTERM
+    Host {
+        /// A folder with a site.qmgr
+        site: PathBuf,
+    },
     #[command(flatten)]
     Toolkit(grapnel_toolkit::Command),
     /// Print the completion script for a shell
@@ -45,6 +59,9 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Server(arguments) => serve::run(arguments)?,
         Command::Links { dir } => links::make(&dir)?,
         Command::Try(arguments) => return trial::run(arguments),
+        Command::Attach(arguments) => attach::attach(arguments)?,
+        Command::Detach { home } => attach::detach(&home)?,
+        Command::Host { site } => attach::host(&site)?,
         Command::Toolkit(command) => return command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();

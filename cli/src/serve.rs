@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use grapnel_server::{Control, Options, Server};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 use crate::links;
 
@@ -34,19 +35,26 @@ pub fn open(options: Options) -> Result<Server> {
     Ok(server)
 }
 
-pub fn run(Arguments { home, name, hosts, simulate }: Arguments) -> Result<()> {
+/// A server's controls, which SIGTERM and SIGINT also send a stop to.
+pub fn stop_on_signals() -> Result<(UnboundedSender<Control>, UnboundedReceiver<Control>)> {
     let (controls, inbox) = tokio::sync::mpsc::unbounded_channel();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let (mut term, mut interrupt) = {
         let _inside = runtime.enter();
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
     };
+    let stopper = controls.clone();
     std::thread::spawn(move || {
         runtime.block_on(async {
             tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {} }
         });
-        controls.send(Control::Stop)
+        stopper.send(Control::Stop)
     });
+    Ok((controls, inbox))
+}
+
+pub fn run(Arguments { home, name, hosts, simulate }: Arguments) -> Result<()> {
+    let (_, inbox) = stop_on_signals()?;
     let server =
         open(Options { home, name, hosts: Some(hosts), simulate, ephemeral: false, programs: links::programs()? })?;
     let conf_file = server.conf_file();

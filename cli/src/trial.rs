@@ -103,7 +103,7 @@ fn user_command(words: &[OsString]) -> Result<Command> {
     Ok(command)
 }
 
-fn load(site: &Path, file: &Path, script: &[u8], conf_file: &Path) -> Result<()> {
+pub fn load(site: &Path, file: &Path, script: &[u8], conf_file: &Path) -> Result<()> {
     let context = Context {
         server: &mut Client::new(conf_file),
         env: &Vec::from_iter(std::env::vars_os()),

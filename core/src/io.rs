@@ -9,6 +9,8 @@ use grapnel_hook_api::{HookSpec, Invocation, LogLine, Outcome, Text, Vars};
 use grapnel_wire::{Request, Response, Trace};
 use serde::{Deserialize, Serialize};
 
+use crate::forward::{Layout, Origin, Progress};
+
 /// Milliseconds since 1970.
 pub type Millis = i64;
 /// Chosen by the driver for each request. It comes back with the replies.
@@ -65,6 +67,11 @@ pub enum Input {
         client: ClientId,
         caller: Caller,
         request: Request,
+    },
+    /// An event of the server that this one is attached to. It ends with a `Progress::Decided`.
+    Forward {
+        origin: Origin,
+        invocation: Invocation,
     },
     HookLogged {
         ticket: Ticket,
@@ -152,6 +159,11 @@ pub enum Effect {
         order: Order,
     },
     Log(Log),
+    /// It promises nothing that is stored here, so it waits for no commit.
+    Forwarded {
+        client: ClientId,
+        progress: Progress,
+    },
 }
 
 impl Effect {
@@ -160,7 +172,7 @@ impl Effect {
         match self {
             Self::Reply { .. } | Self::Run { .. } => true,
             Self::Ask { question, .. } => matches!(question, Question::Traces { .. } | Question::Copy { .. }),
-            Self::CallHook { .. } | Self::HooksChanged(_) | Self::Log(_) => false,
+            Self::CallHook { .. } | Self::HooksChanged(_) | Self::Log(_) | Self::Forwarded { .. } => false,
         }
     }
 }
@@ -183,6 +195,7 @@ pub enum Answered {
     Done(Result<(), String>),
     Usage(Usage),
     Traces(Vec<Trace>),
+    Layout(Box<Layout>),
 }
 
 /// Orders for one run are carried out in the order given. One for a run that has ended does nothing.

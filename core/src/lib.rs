@@ -15,6 +15,7 @@ mod answer;
 mod bus;
 mod dispatch;
 mod explain;
+pub mod forward;
 mod invariants;
 mod io;
 mod job;
@@ -38,6 +39,7 @@ use foldhash::HashMap;
 use grapnel_hook_api::attribute::server;
 use grapnel_hook_api::{Attrs, ResourceDefs, Resources, Text, Value};
 pub use io::*;
+pub use qmgr::read_resourcedef;
 
 type Deferred = Box<dyn FnOnce(&mut Core)>;
 type OnAnswer = Box<dyn FnOnce(&mut Core, Answered)>;
@@ -61,6 +63,7 @@ pub struct Core {
     errands: run::Errands,
     timers: timers::Timers,
     journal: journal::Journal,
+    forwarding: forward::Forwarding,
     next_ticket: Ticket,
     questions: HashMap<Ticket, OnAnswer>,
     /// Work that would otherwise recurse without bound, such as a chain of dependencies.
@@ -94,6 +97,7 @@ impl Core {
             errands: Default::default(),
             timers: Default::default(),
             journal: Default::default(),
+            forwarding: Default::default(),
             next_ticket: 0,
             questions: HashMap::default(),
             deferred: VecDeque::new(),
@@ -108,6 +112,7 @@ impl Core {
         self.now = now;
         match input {
             Input::Request { client, caller, request } => self.dispatch(client, caller, request),
+            Input::Forward { origin, invocation } => self.forward(origin, invocation),
             Input::HookLogged { ticket, line } => self.hook_logged(ticket, line),
             Input::HookDone { ticket, outcome } => self.hook_done(ticket, outcome),
             Input::Answered { ticket, answer } => {

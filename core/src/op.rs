@@ -1,11 +1,13 @@
 //! A request under way: who asked, what they are to be told, and what it holds until it ends.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use grapnel_hook_api::{Access, Refusal, Text, text};
 use grapnel_wire::{Reply, Response, Trace};
 
 use crate::bus::LaneId;
+use crate::forward::Origin;
 use crate::{Change, ClientId, Core, Effect, User};
 
 /// Gives the value, or concludes the operation with the refusal and returns.
@@ -33,6 +35,8 @@ pub(crate) struct Op {
     pub subject: Option<(Text, Text)>,
     /// The client waits for a second reply.
     pub more: bool,
+    /// Set for an event of the server that this one is attached to.
+    pub origin: Option<Rc<Origin>>,
 }
 
 impl Op {
@@ -53,6 +57,7 @@ impl Op {
             traces,
             subject: None,
             more: false,
+            origin: None,
         }
     }
 
@@ -80,8 +85,7 @@ impl Core {
         self.leave_lane(&mut op);
         if !op.traces.is_empty() {
             let (subject, owner) = op.subject.take().unwrap_or_else(|| {
-                let ticket = self.ticket();
-                let reference = text!("ref-{:x}-{ticket}", self.now);
+                let reference = self.new_reference();
                 op.notes.push(format!("for what each hook did, run: grapnel explain {reference}"));
                 (reference, op.name().clone())
             });
@@ -93,6 +97,12 @@ impl Core {
             let response = Response { more: op.more && result.is_ok(), result, notes: op.notes };
             self.effects.push(Effect::Reply { client, response });
         }
+    }
+
+    /// A name for the traces of what has no id.
+    pub(crate) fn new_reference(&mut self) -> Text {
+        let ticket = self.ticket();
+        text!("ref-{:x}-{ticket}", self.now)
     }
 
     pub(crate) fn done(&mut self, op: Op) {

@@ -135,9 +135,11 @@ impl Home {
             && folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == Uid::effective().as_raw())
         {
             _ = fs::remove_file(&elsewhere);
+            _ = fs::remove_file(folder.join(crate::attach::SOCKET));
             _ = fs::remove_dir(folder);
         }
         _ = fs::remove_file(socket);
+        _ = fs::remove_file(self.root.join(crate::attach::SOCKET));
     }
 }
 

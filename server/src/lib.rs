@@ -3,6 +3,7 @@
 //! One thread runs the core and every connection. `driver` is their meeting point, `store` writes on a
 //! thread of its own, and `runs` speaks to the processes of [`job`], which outlive the server.
 
+pub mod attach;
 mod clock;
 mod driver;
 mod home;

@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use grapnel_runtime::{Pool, PoolSettings};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::sync::mpsc;
 
+use crate::attach::{self, Attachment, Role};
 use crate::driver::{Driver, Halt};
 use crate::home::Home;
 use crate::logs::{self, Logs};
@@ -39,6 +40,8 @@ pub struct Options {
 pub enum Control {
     /// Adds the default queue and so many hosts, where there are none. It is done before any later request.
     Furnish(u32, std::sync::mpsc::Sender<()>),
+    /// An execution host has its site, and may take events.
+    Loaded,
     Stop,
 }
 
@@ -49,7 +52,9 @@ pub struct Server {
     terms: Terms,
     launcher: Arc<Launcher>,
     socket: PathBuf,
-    listener: Option<UnixListener>,
+    role: Role,
+    /// For the commands, and for the attachment.
+    listeners: Option<[UnixListener; 2]>,
 }
 
 impl Server {
@@ -66,10 +71,21 @@ impl Server {
             terms: Terms { ephemeral: options.ephemeral, open_files },
             launcher: Arc::new(Launcher::new(options.programs.join("grapnel-job"), &home)),
             socket: home.vacate_socket()?,
-            listener: None,
+            role: Role::Server,
+            listeners: None,
             home,
             options,
         })
+    }
+
+    /// Makes it the server of one execution host of an attached cluster, and empties its store.
+    pub fn for_host(self) -> Result<Self> {
+        for ending in ["db-wal", "db-shm", "db"] {
+            let file = self.home.database().with_extension(ending);
+            _ = fs::remove_file(&file);
+            ensure!(!file.exists(), "cannot remove {}", file.display());
+        }
+        Ok(Self { role: Role::Host, ..self })
     }
 
     pub fn conf_file(&self) -> PathBuf {
@@ -106,13 +122,17 @@ impl Server {
         ready: impl FnOnce(&str),
     ) -> Result<Halt> {
         let users = Users::new();
-        let (core, store) = self.load(&users)?;
-        let listener = self.listen()?;
+        let (mut core, store) = self.load(&users)?;
+        let attachment = Attachment::new(self.home.root(), self.attach_socket(), self.role)?;
+        core.set_attached(attachment.is_attached());
+        let [listener, forwarded] = self.listen()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(16).build()?;
         let halt = tokio::task::LocalSet::new().block_on(&runtime, async {
             let listener = tokio::net::UnixListener::from_std(listener)?;
+            let forwarded = tokio::net::UnixListener::from_std(forwarded)?;
             let runs = Runs::new(&self.home, self.launcher.clone(), self.terms);
-            let driver = Driver::new(core, self.pool()?, runs, users, Logs::new(&self.home, self.name.clone()));
+            let logs = Logs::new(&self.home, self.name.clone());
+            let driver = Driver::new(core, self.pool()?, runs, users, logs, attachment);
             let started =
                 format!("Grapnel {} has started as process {}", env!("CARGO_PKG_VERSION"), std::process::id());
             driver.logs.borrow_mut().note(logs::SYSTEM, started);
@@ -123,6 +143,7 @@ impl Server {
                 halt = driver.pump(&store, closed) => halt,
                 never = obey(&driver, controls) => never,
                 never = clients.accept(&driver, &listener) => never,
+                never = attach::serve(&driver, &forwarded) => never,
             };
             match &halt {
                 Halt::Stopped => {
@@ -169,21 +190,21 @@ impl Server {
         Ok((core, Store::start(writer)?))
     }
 
-    /// The socket outlasts a reload, so that callers wait rather than fail.
-    fn listen(&mut self) -> Result<UnixListener> {
-        if let Some(listener) = &self.listener {
-            return Ok(listener.try_clone()?);
-        }
-        self.home.publish(&self.name, &self.socket)?;
-        // It gets its name last, so that nobody finds it before they may use it.
-        let draft = self.socket.with_file_name("new");
-        _ = fs::remove_file(&draft);
-        let listener =
-            UnixListener::bind(&draft).with_context(|| format!("cannot listen at {}", self.socket.display()))?;
-        fs::set_permissions(&draft, Permissions::from_mode(0o666))?;
-        fs::rename(draft, &self.socket)?;
-        listener.set_nonblocking(true)?;
-        Ok(self.listener.insert(listener).try_clone()?)
+    fn attach_socket(&self) -> PathBuf {
+        self.socket.with_file_name(attach::SOCKET)
+    }
+
+    /// The sockets outlast a reload, so that callers wait rather than fail.
+    fn listen(&mut self) -> Result<[UnixListener; 2]> {
+        let [commands, forwarded] = match &self.listeners {
+            Some(listeners) => listeners,
+            None => {
+                self.home.publish(&self.name, &self.socket)?;
+                let forwarded = bind(&self.attach_socket(), 0o600)?;
+                self.listeners.insert([bind(&self.socket, 0o666)?, forwarded])
+            }
+        };
+        Ok([commands.try_clone()?, forwarded.try_clone()?])
     }
 
     fn pool(&self) -> Result<Pool> {
@@ -193,17 +214,34 @@ impl Server {
             conf_file: self.home.conf_file(),
             commands: Some(self.home.commands()),
             socket: Some(self.socket.clone()),
-            private: vec![self.home.private(), self.home.runs(), self.home.undelivered()],
+            private: vec![self.home.private(), self.home.runs(), self.home.undelivered(), self.attach_socket()],
         };
         Pool::new(settings).context("cannot prepare the hooks' workers")
     }
 }
 
+/// A socket gets its name last, so that nobody finds it before they may use it.
+fn bind(path: &Path, mode: u32) -> Result<UnixListener> {
+    let draft = path.with_file_name("new");
+    _ = fs::remove_file(&draft);
+    let listener = UnixListener::bind(&draft).with_context(|| format!("cannot listen at {}", path.display()))?;
+    fs::set_permissions(&draft, Permissions::from_mode(mode))?;
+    fs::rename(draft, path)?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
 async fn obey(driver: &Driver, controls: &mut mpsc::UnboundedReceiver<Control>) -> ! {
-    while let Some(Control::Furnish(hosts, done)) = controls.recv().await {
-        driver.core.borrow_mut().furnish(hosts);
-        driver.stir();
-        _ = done.send(());
+    loop {
+        match controls.recv().await {
+            Some(Control::Furnish(hosts, done)) => {
+                driver.core.borrow_mut().furnish(hosts);
+                driver.stir();
+                _ = done.send(());
+            }
+            Some(Control::Loaded) => driver.attachment.loaded.notify_one(),
+            Some(Control::Stop) | None => break,
+        }
     }
     driver.stop();
     std::future::pending().await

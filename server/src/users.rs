@@ -69,6 +69,10 @@ impl Users {
         if self.is_admin(uid) { found.or_else(|_| Ok(self.own.clone())) } else { found }
     }
 
+    pub async fn by_name(&self, name: &Text) -> Answer {
+        self.find(Key::Name(name.clone())).await
+    }
+
     /// The numbers under which a job of this user and group runs.
     pub async fn identity(&self, user: &Text, group: &str) -> Result<Identity, String> {
         let is_own = user == self.admin();

@@ -3,7 +3,7 @@
 
 mod arguments;
 mod client;
-mod conf;
+pub mod conf;
 mod dates;
 mod files;
 mod ids;

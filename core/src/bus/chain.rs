@@ -26,6 +26,11 @@ pub(crate) struct Fired {
 }
 
 impl Fired {
+    /// Before any hook.
+    pub fn of(invocation: Invocation) -> Self {
+        Self { invocation: Arc::new(invocation), edits: Vec::new(), before_builtins: None, refusal: None, failed: None }
+    }
+
     /// The attributes of the event's job or reservation.
     pub fn main(&self) -> &Attrs {
         self.invocation.subjects.get(Invocation::MAIN).map_or(Attrs::EMPTY, |subject| &subject.object.attrs)
@@ -43,7 +48,7 @@ impl Fired {
 type OnFired = Box<dyn FnOnce(&mut Core, Op, Fired)>;
 
 pub(super) struct Chain {
-    op: Op,
+    pub op: Op,
     links: Links,
     next: usize,
     /// The lane that a `concurrent` hook gave up, which is taken again after it.
@@ -69,7 +74,7 @@ impl Core {
     }
 
     pub(crate) fn fire(&mut self, op: Op, invocation: Invocation, then: impl FnOnce(&mut Self, Op, Fired) + 'static) {
-        let links = self.bus.chains.get(&invocation.event).cloned().unwrap_or_default();
+        let links = self.bus.chain(invocation.event);
         self.fire_through(links, op, invocation, then);
     }
 
@@ -84,26 +89,19 @@ impl Core {
         });
     }
 
-    pub(super) fn fire_through(
+    pub(crate) fn fire_through(
         &mut self,
         links: Links,
         op: Op,
         invocation: Invocation,
         then: impl FnOnce(&mut Self, Op, Fired) + 'static,
     ) {
-        let fired = Fired {
-            invocation: Arc::new(invocation),
-            edits: Vec::new(),
-            before_builtins: None,
-            refusal: None,
-            failed: None,
-        };
         self.advance(Chain {
             op,
             links,
             next: 0,
             lent: None,
-            fired,
+            fired: Fired::of(invocation),
             steps: Vec::new(),
             logs: Vec::new(),
             then: Box::new(then),
@@ -136,7 +134,8 @@ impl Core {
         }
         let Some(spec) = link.hook.spec.clone() else { return self.absorb(chain, &link, Outcome::default(), None) };
         let invocation = Arc::make_mut(&mut chain.fired.invocation);
-        (invocation.now, invocation.config_version) = (self.seconds(), self.config_version);
+        let version = chain.op.origin.as_ref().map_or(self.config_version, |origin| origin.config_version());
+        (invocation.now, invocation.config_version) = (self.seconds(), version);
         let fields = &mut invocation.subjects[Invocation::EVENT].object.attrs;
         fields.set(event::HOOK_NAME, link.hook.name.clone());
         fields.set(event::HOOK_TYPE, "site");
@@ -172,7 +171,8 @@ impl Core {
         let mut checked = None;
         if !edits.is_empty() && !matches!(verdict, Verdict::Fail(_)) {
             let mut edited = Invocation::clone(&chain.fired.invocation);
-            match edits.into_iter().map(|edit| edited.apply(edit, &self.defs)).collect::<Result<Vec<_>, _>>() {
+            let defs = chain.op.origin.as_ref().map_or(&self.defs, |origin| &origin.defs);
+            match edits.into_iter().map(|edit| edited.apply(edit, defs)).collect::<Result<Vec<_>, _>>() {
                 Ok(edits) => checked = Some((edited, edits)),
                 Err(error) => verdict = Verdict::Fail(FailureKind::Nonsense.saying(error.message)),
             }

@@ -71,7 +71,9 @@ impl Core {
     }
 
     pub(crate) fn start_hosts(&mut self, hosts: Vec<Text>) {
-        if let Some(links) = self.bus.chains.get(&Event::ExecHostStartup).cloned() {
+        if let Some(links) =
+            self.bus.chains.get(&Event::ExecHostStartup).filter(|_| !self.forwarding.is_attached).cloned()
+        {
             self.go_round(Event::ExecHostStartup, links, None, hosts, Attrs::default(), |_, _| {});
         }
     }

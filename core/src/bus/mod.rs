@@ -85,7 +85,7 @@ impl Hook {
         })
     }
 
-    fn number(&self, attr: Attr) -> i64 {
+    pub fn number(&self, attr: Attr) -> i64 {
         self.value(attr).and_then(|value| value.as_long()).unwrap_or(0)
     }
 
@@ -94,7 +94,7 @@ impl Hook {
         named.fold(self.builtin().map_or(Events::NONE, |builtin| builtin.events), |events, event| events | event)
     }
 
-    fn has_fail_action(&self, action: &str) -> bool {
+    pub fn has_fail_action(&self, action: &str) -> bool {
         self.attrs.items(hook::FAIL_ACTION).iter().any(|set| set == action)
     }
 
@@ -129,12 +129,12 @@ impl Hook {
 
 /// A hook as it was when a chain began, so that no request meets half of a change of policy.
 pub(crate) struct Link {
-    hook: Hook,
+    pub hook: Hook,
     builtin: Option<&'static Builtin>,
     version: Text,
 }
 
-type Links = Rc<[Rc<Link>]>;
+pub(crate) type Links = Rc<[Rc<Link>]>;
 
 #[derive(Default)]
 pub(crate) struct Bus {
@@ -168,6 +168,15 @@ impl Bus {
             Some(known) => *known = hook,
             None => self.hooks.push(hook),
         }
+    }
+
+    pub fn chain(&self, event: Event) -> Links {
+        self.chains.get(&event).cloned().unwrap_or_default()
+    }
+
+    /// The operation that waits for this call.
+    pub fn caller(&self, ticket: Ticket) -> Option<&crate::op::Op> {
+        Some(&self.calls.get(&ticket)?.op)
     }
 
     /// Whether any hook would be called.

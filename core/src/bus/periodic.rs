@@ -18,7 +18,7 @@ pub(super) struct Schedule(HashMap<(u64, bool), Option<Millis>>);
 impl Core {
     fn periodic_links(&self, on_hosts: bool) -> impl Iterator<Item = &Rc<Link>> {
         let event = if on_hosts { Event::ExecHostPeriodic } else { Event::Periodic };
-        self.bus.chains.get(&event).into_iter().flat_map(|links| links.iter())
+        self.bus.chains.get(&event).filter(|_| !self.forwarding.is_attached).into_iter().flat_map(|links| links.iter())
     }
 
     /// As on PBS, a new hook runs on hosts at once, and on the server after its first period.

@@ -76,7 +76,7 @@ impl Core {
     }
 
     /// A maximum is a default too, where there is no other. A reservation's size is not.
-    fn defaults_in(&self, queue: &Queue) -> Resources {
+    pub(crate) fn defaults_in(&self, queue: &Queue) -> Resources {
         let queue_max =
             if queue.resv.is_some() { Resources::EMPTY } else { queue.attrs.resources(queue::RESOURCES_MAX) };
         let weakest_first = [

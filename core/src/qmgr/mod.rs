@@ -11,6 +11,7 @@ use grapnel_hook_api::attribute::{INERT, management, setting};
 use grapnel_hook_api::{Access, Attrs, Code, Event, Kind, Object, Refusal, Role, Text, text};
 use grapnel_wire::{Directive, Operator, Reply, Verb};
 pub(crate) use hook::hook_object;
+pub use resource::read_resourcedef;
 pub(crate) use resource::resource_object;
 
 use crate::Core;

@@ -4,7 +4,9 @@ use grapnel_hook_api::attribute::{job, resource as attribute, resv};
 use grapnel_hook_api::resource::{
     CONSUMED, CONSUMED_FIRST, FLAG_LETTERS, HOST, INVISIBLE, POOLED, READ_ONLY, STANDARD,
 };
-use grapnel_hook_api::{Attr, Attrs, Code, Kind, Object, Refusal, ResourceDef, ResourceType, Select, Text};
+use grapnel_hook_api::{
+    Attr, Attrs, Code, Kind, Object, Refusal, ResourceDef, ResourceDefs, ResourceType, Select, Text,
+};
 use grapnel_wire::Verb;
 
 use super::{applied, check_name};
@@ -47,6 +49,18 @@ fn read_def(name: &str, attrs: &Attrs) -> Result<ResourceDef, Refusal> {
         () => return Ok(def),
     };
     Err(refuse(attribute::FLAG, cause.into()))
+}
+
+/// The standard resources, and those of PBS's `resourcedef` file. Its lines are `NAME type=TYPE flag=FLAGS`.
+pub fn read_resourcedef(text: &str) -> ResourceDefs {
+    let mut defs = ResourceDefs::default();
+    for line in text.lines().filter(|line| !line.trim_start().starts_with('#')) {
+        let mut words = line.trim_start_matches('\u{feff}').split([' ', '\t', '=']).filter(|word| !word.is_empty());
+        let Some(name) = words.next() else { continue };
+        let pairs = std::iter::from_fn(|| Some((Attr::named(Kind::Resource, words.next()?)?, words.next()?.into())));
+        read_def(name, &pairs.collect()).into_iter().for_each(|def| defs.define(def));
+    }
+    defs
 }
 
 impl Core {

@@ -16,7 +16,10 @@ struct Call<'a> {
 
 impl Listener for Call<'_> {
     async fn answer(&mut self, query: Query) -> Option<Answer> {
-        self.driver.guarded(|core| core.answer(&query))
+        match self.driver.guarded(|core| core.forwarded_by(self.ticket))? {
+            Some(client) => self.driver.attachment.remote(client)?.answer(query).await,
+            None => self.driver.guarded(|core| core.answer(&query)),
+        }
     }
 
     fn log(&mut self, line: LogLine) {

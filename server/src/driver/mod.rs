@@ -18,6 +18,7 @@ pub use pump::Halt;
 use tokio::sync::Notify;
 use tokio::task::spawn_local;
 
+use crate::attach::{self, Attachment};
 use crate::clock::Watch;
 use crate::logs::{self, Logs};
 use crate::runs::{self, Runs};
@@ -44,6 +45,7 @@ pub struct Driver {
     pub pool: Pool,
     pub runs: Runs,
     pub users: Users,
+    pub attachment: Attachment,
     pub logs: RefCell<Logs>,
     /// Why requests that would change something are refused for now.
     closed: RefCell<Option<Refusal>>,
@@ -63,12 +65,13 @@ pub fn refused(refusal: Refusal) -> Response {
 }
 
 impl Driver {
-    pub fn new(core: Core, pool: Pool, runs: Runs, users: Users, logs: Logs) -> Rc<Self> {
+    pub fn new(core: Core, pool: Pool, runs: Runs, users: Users, logs: Logs, attachment: Attachment) -> Rc<Self> {
         Rc::new(Self {
             core: RefCell::new(core),
             pool,
             runs,
             users,
+            attachment,
             logs: RefCell::new(logs),
             closed: RefCell::default(),
             recipients: RefCell::default(),
@@ -84,6 +87,20 @@ impl Driver {
 
     /// Starts a request. The id serves [`Self::forget`].
     pub fn request(self: &Rc<Self>, caller: Caller, request: Request, recipient: Rc<dyn Recipient>) -> ClientId {
+        if attach::requests::concerns(self, &request) {
+            attach::requests::carry_out(self.clone(), caller, request, recipient);
+            // No request has this id.
+            return 0;
+        }
+        self.request_of_core(caller, request, recipient)
+    }
+
+    pub fn request_of_core(
+        self: &Rc<Self>,
+        caller: Caller,
+        request: Request,
+        recipient: Rc<dyn Recipient>,
+    ) -> ClientId {
         let client = self.last_client.get() + 1;
         self.last_client.set(client);
         let reads =
@@ -158,6 +175,7 @@ impl Driver {
                 Effect::Ask { ticket, question } if waits => self.hold(Held::Question(ticket, question)),
                 Effect::Ask { ticket, question } => self.ask(ticket, question, &Found::default()),
                 Effect::Run { run, order } => self.hold(Held::Order(run, order)),
+                Effect::Forwarded { client, progress } => attach::progress(self, client, progress),
                 Effect::Log(log) => self.logs.borrow_mut().add(&log),
             }
         }

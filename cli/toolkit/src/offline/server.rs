@@ -208,7 +208,7 @@ impl<'a> Offline<'a> {
                 }
             }
             Effect::Ask { ticket, question } => return Some(Input::Answered { ticket, answer: self.ask(question) }),
-            Effect::Reply { .. } | Effect::Run { .. } | Effect::Log(_) => {}
+            Effect::Reply { .. } | Effect::Run { .. } | Effect::Log(_) | Effect::Forwarded { .. } => {}
         }
         None
     }

@@ -7,13 +7,16 @@ use super::{Edits, set_resource, subject_id};
 use crate::Core;
 use crate::op::Op;
 
-pub(super) fn run(core: &Core, _: &Op, invocation: &Invocation) -> Edits {
+pub(super) fn run(core: &Core, op: &Op, invocation: &Invocation) -> Edits {
     let (role, attr) = if invocation.event == Event::ResvSub {
         (Role::Resv, resv::RESOURCE_LIST)
     } else {
         (Role::Job, job::RESOURCE_LIST)
     };
     let mut request = invocation.attrs(role).resources(attr).clone();
+    if let Some(origin) = &op.origin {
+        return origin.translation_edits(attr, &request);
+    }
     if invocation.event == Event::ModifyJob {
         if !request.iter().any(|(name, _)| core.shapes_request(name)) {
             return Ok(Vec::new());
