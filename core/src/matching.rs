@@ -19,21 +19,12 @@ pub fn assign(
     held: &[usize],
     fits: impl Fn(usize, usize) -> bool,
 ) -> Result<Vec<Option<usize>>, usize> {
-    let mut flow = Flow::new(wanted);
-    let mut class_of_kind = HashMap::default();
-    let mut class_of_set = HashMap::default();
-    for (chunk, &kind) in held.iter().enumerate() {
+    let (classes, held) = classify(wanted.len(), held, fits);
+    let mut flow = Flow::new(wanted, classes, &held);
+    for (chunk, &class) in held.iter().enumerate() {
         if flow.short.is_clear() {
             break;
         }
-        let class = *class_of_kind.entry(kind).or_insert_with(|| {
-            let mut served = FixedBitSet::with_capacity(wanted.len());
-            served.extend(flow.useful.ones().filter(|&want| fits(want, kind)));
-            *class_of_set.entry(served).or_insert_with_key(|served| {
-                flow.classes.push(served.clone());
-                flow.classes.len() - 1
-            })
-        });
         flow.offer(chunk, class);
     }
     if let Some(unmet) = flow.short.minimum() {
@@ -46,6 +37,23 @@ pub fn assign(
     Ok(serves)
 }
 
+/// Held kinds that serve the same wanted kinds are one class. Gives what each class serves, and each chunk's class.
+fn classify(wanted: usize, held: &[usize], fits: impl Fn(usize, usize) -> bool) -> (Vec<FixedBitSet>, Vec<usize>) {
+    let (mut classes, mut of_kind, mut of_set) = (Vec::new(), HashMap::default(), HashMap::default());
+    let class_of = |&kind: &usize| {
+        *of_kind.entry(kind).or_insert_with(|| {
+            let mut served = FixedBitSet::with_capacity(wanted);
+            served.extend((0..wanted).filter(|&want| fits(want, kind)));
+            *of_set.entry(served).or_insert_with_key(|served| {
+                classes.push(served.clone());
+                classes.len() - 1
+            })
+        })
+    };
+    let held = held.iter().map(class_of).collect();
+    (classes, held)
+}
+
 struct Flow {
     /// How many more chunks each wanted kind needs.
     missing: Vec<u32>,
@@ -53,8 +61,10 @@ struct Flow {
     short: FixedBitSet,
     /// The wanted kinds from which a chain of moves may still reach one that is short.
     useful: FixedBitSet,
-    /// The wanted kinds that each class can serve. Held kinds that serve the same ones are one class.
+    /// The wanted kinds that each class can serve.
     classes: Vec<FixedBitSet>,
+    /// How many chunks could serve each wanted kind. Serving the scarcest first saves most moves.
+    supply: Vec<usize>,
     /// For each wanted kind, the chunks that serve it, by class.
     holders: Vec<BTreeMap<usize, Vec<usize>>>,
 }
@@ -67,11 +77,15 @@ struct Move {
 }
 
 impl Flow {
-    fn new(wanted: &[u32]) -> Self {
+    fn new(wanted: &[u32], classes: Vec<FixedBitSet>, held: &[usize]) -> Self {
+        let mut supply = vec![0; wanted.len()];
+        for run in held.chunk_by(|first, second| first == second) {
+            classes[run[0]].ones().for_each(|want| supply[want] += run.len());
+        }
         let mut short = FixedBitSet::with_capacity(wanted.len());
         short.extend((0..wanted.len()).filter(|&want| wanted[want] > 0));
         let holders = vec![BTreeMap::new(); wanted.len()];
-        Self { missing: wanted.to_vec(), useful: short.clone(), short, classes: Vec::new(), holders }
+        Self { missing: wanted.to_vec(), useful: short.clone(), short, classes, supply, holders }
     }
 
     fn offer(&mut self, chunk: usize, class: usize) {
@@ -103,7 +117,7 @@ impl Flow {
             let movable = from.iter().flat_map(|&want: &usize| self.holders[want].keys().copied());
             for class in movable.chain(from.is_none().then_some(class)) {
                 let (step, served) = (Move { class, from }, &self.classes[class]);
-                if let Some(goal) = served.intersection(&self.short).next() {
+                if let Some(goal) = served.intersection(&self.short).min_by_key(|&want| self.supply[want]) {
                     let earlier = |(step, _): &(Move, usize)| step.from.map(|from| (reached_by[&from], from));
                     return Some(std::iter::successors(Some((step, goal)), earlier).collect());
                 }

@@ -55,7 +55,7 @@ fn the_kind_that_cannot_be_met_is_named() {
 }
 
 #[test]
-fn ten_thousand_kinds_are_each_asked_about_once_though_thousands_must_move() {
+fn ten_thousand_kinds_are_each_asked_about_once() {
     let (held, calls): (Vec<_>, _) = ((0..10_000).collect(), Cell::new(0));
     let fits = |want, kind| {
         calls.set(calls.get() + 1);
