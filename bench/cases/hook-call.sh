@@ -3,7 +3,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 q 'set server scheduling=false'
 if on_openpbs; then
   # OpenPBS does not time its hooks: this is what such a hook adds to a qsub.
-  calls=$(size 500)
+  calls=500
   without=$(each "$calls" as alice qsub -l select=2:ncpus=4 -- /bin/true)
   site_policy; q 'delete hook translate' 'delete hook cap'
   with=$(each "$calls" as alice qsub -l select=2:ncpus=4 -- /bin/true)
