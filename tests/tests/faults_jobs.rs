@@ -103,3 +103,14 @@ fn a_job_gets_the_limit_on_open_files_that_its_server_was_started_with() {
     cluster.finished(&cluster.qsub("-o out -- /bin/sh -c 'ulimit -n'"));
     assert_eq!(cluster.read("out"), "300\n");
 }
+
+#[test]
+fn a_file_that_is_missing_at_stage_out_does_not_keep_back_the_others() {
+    let cluster = Cluster::new();
+    cluster.sh("mkdir scratch results && echo given > input").ok();
+    let stagein = "-W stagein=$PWD/scratch/a@head:$PWD/input";
+    let stageout = "-W \"stageout=$PWD/scratch/absent@head:$PWD/results,$PWD/scratch/*.txt@head:$PWD/results\"";
+    let id = cluster.submit(&format!("{stagein} {stageout}"), "cd $PBS_O_WORKDIR/scratch; cp a b.txt; cp a c.txt");
+    assert!(cluster.finished(&id)["comment"].contains("absent"));
+    assert_eq!(cluster.sh("cd results; grep . *").ok(), "b.txt:given\nc.txt:given");
+}
