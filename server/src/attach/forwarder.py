@@ -135,14 +135,15 @@ def assign(thing: Any, name: str, value: Any, is_whole: bool) -> None:
     if OPENPBS and value is None and is_whole and name in thing.attributes:
         return delattr(thing, name)
     classes = getattr(getattr(type(thing), name, None), "_value_type", None) if OPENPBS else None
-    if value is not None and name == "queue":
+    is_map = hasattr(type(thing), "keys")
+    if value is not None and name == "queue" and not is_map:
         queue = pbs.server().queue(value)
         if queue is None:
             raise ValueError(f"there is no queue named {value}")
         value = queue
-    elif value is not None and classes and not isinstance(value, (bool, float)):
-        value = classes[0](value) if classes[0] is not str and not issubclass(classes[0], int) else value
-    if hasattr(type(thing), "keys"):
+    elif classes and (type(value) is str or (type(value) is int and not issubclass(classes[0], int))):
+        value = classes[0](value)
+    if is_map:
         thing[name] = value
     else:
         setattr(thing, name, value)
