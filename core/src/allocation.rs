@@ -4,10 +4,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use grapnel_hook_api::{Chunk, Select, Text, ToText, Value};
+use grapnel_hook_api::{Chunk, Code, Refusal, Select, Text, ToText, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::vnode::{VnodeId, Vnodes};
+use crate::vnode::{HostId, VnodeId, Vnodes};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct HeldChunk {
@@ -77,7 +77,36 @@ fn joined(chunks: &[HeldChunk], mut write_chunk: impl FnMut(&mut String, &HeldCh
     out.into()
 }
 
+/// The host that a wanted chunk names, if it names one: a first, cheap test of whether a held chunk can serve it.
+#[derive(Clone, Copy)]
+pub(crate) struct Pin(Option<Option<HostId>>);
+
+impl Pin {
+    /// A lost chunk has no host, and may be the one that is meant.
+    pub fn allows(self, host: Option<HostId>) -> bool {
+        host.is_none() || self.0.is_none_or(|named| named == host)
+    }
+}
+
 impl Vnodes {
+    pub fn host_id_of(&self, chunk: &HeldChunk) -> Option<HostId> {
+        Some(self.get(chunk.vnodes().next()?)?.host)
+    }
+
+    /// Refuses a select that would take too long to compare with so many kinds of held chunk.
+    pub fn pins(&self, select: &Select, held_kinds: usize) -> Result<Vec<Pin>, Refusal> {
+        const MOST_WORK: usize = 250_000_000;
+        const WORK_OF_A_FULL_TEST: usize = 50;
+        let pin = |chunk: &Chunk| {
+            let of_vnode = |name| self.id_of(name).and_then(|id| self.get(id)).map(|vnode| vnode.host);
+            Pin(chunk.get("host").map(|name| self.host_id(name)).or(chunk.get("vnode").map(of_vnode)))
+        };
+        let pins: Vec<_> = select.chunks.iter().map(pin).collect();
+        let work: usize = pins.iter().map(|pin| if pin.0.is_some() { 1 } else { WORK_OF_A_FULL_TEST }).sum();
+        let cause = || format!("{} kinds of chunk are too many to match with {held_kinds}: use counts", pins.len());
+        if work.saturating_mul(held_kinds) > MOST_WORK { Err(Code::BadValue.because(cause())) } else { Ok(pins) }
+    }
+
     pub fn host_of(&self, chunk: &HeldChunk) -> &str {
         chunk.vnodes().next().map_or("", |vnode| self.host_name_of(vnode))
     }

@@ -15,6 +15,9 @@ pub(crate) struct Kept {
     pub more: Select,
 }
 
+/// Beyond so many different chunks, a reservation's kinds are no longer looked for among each other.
+const MOST_KINDS: usize = 256;
+
 fn is_location(name: &str) -> bool {
     name.eq_ignore_ascii_case("host") || name.eq_ignore_ascii_case("vnode")
 }
@@ -41,8 +44,7 @@ impl Core {
                 .iter()
                 .all(|name| wanted.get(name).is_none_or(|place| held.asked().get(name) == Some(place)));
         }
-        let host = held.vnodes().next().and_then(|id| self.vnodes.get(id)).map(|vnode| vnode.host);
-        wanted.get("host").is_none_or(|name| self.vnodes.host_id(name) == host)
+        wanted.get("host").is_none_or(|name| self.vnodes.host_id(name) == self.vnodes.host_id_of(held))
             && wanted.get("vnode").is_none_or(|name| held.vnodes().any(|id| self.vnodes.name_of(id) == name))
     }
 
@@ -62,19 +64,20 @@ impl Core {
             let own = first_typed.get(position).filter(|_| first_typed.len() == first.len()).or(first_typed.first());
             let (meaning, own) =
                 (self.meaning_with_defaults(kind)?, own.and_then(|own| self.meaning(own).ok()).unwrap_or_default());
-            if !kinds.iter().any(|(_, known, known_own, _)| (known, known_own) == (&meaning, &own)) {
+            if kinds.len() < MOST_KINDS
+                && !kinds.iter().any(|(_, known, known_own, _)| (known, known_own) == (&meaning, &own))
+            {
                 let count = held_meanings.iter().filter(|held| **held == meaning).count() as u32;
                 kinds.push((kind, meaning, own, count));
             }
         }
         let mut complete = Select::default();
-        for wanted in &typed.chunks {
+        let hosts: Vec<_> = resv.chunks().iter().map(|chunk| self.vnodes.host_id_of(chunk)).collect();
+        for (wanted, pin) in typed.chunks.iter().zip(self.vnodes.pins(typed, hosts.len())?) {
             let (asked, exact) = (self.meaning(wanted)?, self.meaning_with_defaults(wanted)?);
             let is_there = |meaning: &Resources| {
-                resv.chunks()
-                    .iter()
-                    .zip(&held_meanings)
-                    .any(|(chunk, held)| held == meaning && self.is_where(chunk, wanted))
+                let mut there = (0..hosts.len()).filter(|held| pin.allows(hosts[*held]));
+                there.any(|held| held_meanings[held] == *meaning && self.is_where(&resv.chunks()[held], wanted))
             };
             let repeats = |meaning: &Resources, own: &Resources| {
                 asked.iter().all(|(name, value)| meaning.get(name) == Some(value) || own.get(name) == Some(value))
@@ -133,15 +136,18 @@ impl Core {
         let by_place = wanted.chunks.iter().any(is_located);
         let (mut examples, mut held) = (Vec::<usize>::new(), Vec::new());
         for position in &order {
-            let alike = (!by_place)
+            let alike = (!by_place && examples.len() < MOST_KINDS)
                 .then(|| examples.iter().position(|example| meanings[*example] == meanings[*position]))
                 .flatten();
             held.push(alike.unwrap_or(examples.len()));
             examples.extend(alike.is_none().then_some(*position));
         }
         let wanted_meanings = wanted.chunks.iter().map(|chunk| self.meaning(chunk)).collect::<Result<Vec<_>, _>>()?;
+        let pins = self.vnodes.pins(wanted, held.len())?;
+        let hosts: Vec<_> = examples.iter().map(|example| self.vnodes.host_id_of(&chunks[*example])).collect();
         let fits = |kind: usize, held: usize| {
-            self.is_where(&chunks[examples[held]], &wanted.chunks[kind])
+            pins[kind].allows(hosts[held])
+                && self.is_where(&chunks[examples[held]], &wanted.chunks[kind])
                 && meanings[examples[held]] == wanted_meanings[kind]
         };
         let (mut counts, mut is_counted) = (vec![0; wanted.chunks.len()], vec![false; held.len()]);

@@ -32,8 +32,12 @@ impl Core {
         let mut candidates: Vec<_> = run.chunks.iter().filter(is_candidate).collect();
         candidates.sort_by_key(|chunk| !is_primary(chunk));
         let (held, offers) = self.kinds_of(&candidates, &wanted);
+        let pins = self.vnodes.pins(&select, offers.len())?;
+        let mut hosts = vec![None; offers.len()];
+        candidates.iter().zip(&held).for_each(|(chunk, kind)| hosts[*kind] = self.vnodes.host_id_of(chunk));
         let fits = |wanted_kind: usize, kind: usize| {
-            wanted[wanted_kind].iter().all(|(name, asked)| meets(offers[kind].get(name), asked))
+            pins[wanted_kind].allows(hosts[kind])
+                && wanted[wanted_kind].iter().all(|(name, asked)| meets(offers[kind].get(name), asked))
         };
         let counts: Vec<_> = select.chunks.iter().map(|chunk| chunk.count).collect();
         let assigned = matching::assign(&counts, &held, fits).map_err(|unmet| {
