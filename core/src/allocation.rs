@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use grapnel_hook_api::{Chunk, Code, Refusal, Select, Text, ToText, Value};
 use serde::{Deserialize, Serialize};
 
@@ -62,9 +62,13 @@ pub(crate) fn spec_of(chunk: &Chunk) -> Arc<str> {
     pairs.join(":").into()
 }
 
-/// One chunk of the select for each that is held.
+/// One chunk of the select for each that is held, with sizes in kb.
 pub(crate) fn select_of(chunks: &[HeldChunk]) -> Text {
-    joined(chunks, |out, chunk| write!(out, "1{}{}", if chunk.spec.is_empty() { "" } else { ":" }, chunk.spec))
+    let mut specs: HashMap<Arc<str>, Arc<str>> = HashMap::default();
+    joined(chunks, |out, chunk| {
+        let spec = specs.entry(chunk.spec.clone()).or_insert_with(|| chunk.clone().respecified(chunk).spec);
+        write!(out, "1{}{spec}", if spec.is_empty() { "" } else { ":" })
+    })
 }
 
 fn joined(chunks: &[HeldChunk], mut write_chunk: impl FnMut(&mut String, &HeldChunk) -> std::fmt::Result) -> Text {

@@ -11,6 +11,8 @@ use crate::Core;
 use crate::job::{JobKey, Shown};
 use crate::journal::Row;
 
+pub(crate) const USUAL_MAX_ARRAY_SIZE: i64 = 10_000;
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Queue {
     pub id: u64,
@@ -117,6 +119,11 @@ impl Core {
         const PBS_VERSION: &str = "23.06.06";
         let state = server::STATES[usize::from(self.server.is_true(server::SCHEDULING))].1;
         let mut attrs = self.server.clone().with(server::STATE, state).with(server::VERSION, PBS_VERSION);
+        for (attr, usual) in
+            [(server::MAX_ARRAY_SIZE, Value::Long(USUAL_MAX_ARRAY_SIZE)), (server::RESV_ENABLE, true.into())]
+        {
+            attrs.set(attr, self.server.get(attr).cloned().unwrap_or(usual));
+        }
         attrs.set(server::HOST, self.settings.name.clone());
         let counts = std::array::from_fn(|state| self.queues.iter().map(|queue| queue.counts[state]).sum());
         show_counts(&mut attrs, server::TOTAL_JOBS, server::STATE_COUNT, counts);

@@ -36,8 +36,11 @@ impl Core {
         let attr = Attr::named(kind, name).filter(|attr| !attr.has(HOOKS_ONLY));
         let attr =
             attr.ok_or_else(|| Code::UnknownAttribute.because(format!("a {} has no attribute {name}", kind.name())))?;
-        let refuse = |code: Code, cause: String| code.at(attr.name(), resource.as_deref()).because(cause);
         let is_request = matches!(kind, Kind::Job | Kind::Resv);
+        let refuse = |code: Code, cause: String| match code {
+            Code::BadValue if !is_request && resource.is_none() => code.because(format!("{}: {cause}", attr.name())),
+            _ => code.at(attr.name(), resource.as_deref()).because(cause),
+        };
         match attr.def().access {
             Access::Nobody => return Err(refuse(Code::ReadOnly, format!("{} is read-only", attr.name()))),
             needed if needed > rank && is_request => {

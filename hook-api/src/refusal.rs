@@ -79,6 +79,13 @@ codes! {
     MonthlyTooLong = 15127 "MONTHLY recurrence duration cannot exceed 1 month",
     MinutelyTooLong = 15131 "MINUTELY recurrence duration cannot exceed 1 minute",
     SecondlyTooLong = 15132 "SECONDLY recurrence duration cannot exceed 1 second",
+    WrongQueueType = 15026 "Warning: type of queue",
+    Duplicate = 15055 "Duplicate entry in list ",
+    ResvNotAllowed = 15094 "Requestor not authorized to make reservations",
+NotText = 15100 "Resource is not of type string or array_of_strings",
+    TooManyJobs = 15142 "would exceed a limit on jobs",
+    TooMuchQueued = 15143 "would exceed a limit on a resource",
+    NotAnArray = 15231 "Attribute has to be set on an array job",
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]

@@ -28,12 +28,12 @@ pub const INERT: u16 = 512;
 /// The letters of `qmgr`'s `flag`, in the order in which it lists them.
 pub const FLAG_LETTERS: [(char, u16); 7] = [
     ('h', HOST),
+    ('q', POOLED),
     ('n', CONSUMED),
     ('f', CONSUMED_FIRST),
-    ('q', POOLED),
-    ('m', SENT),
-    ('r', READ_ONLY),
     ('i', INVISIBLE),
+    ('r', READ_ONLY),
+    ('m', SENT),
 ];
 
 /// Stored by position: add new types at the end.

@@ -46,8 +46,12 @@ impl Select {
         if text.len() > Self::MAX_BYTES {
             return Err(malformed(format!("a select has at most {} bytes", Self::MAX_BYTES)));
         }
-        let chunks = split_unquoted(text, '+').map(Chunk::parse).collect::<Result<_, _>>()?;
-        let select = Self { chunks };
+        let mut select = Self { chunks: split_unquoted(text, '+').map(Chunk::parse).collect::<Result<_, _>>()? };
+        // Scripts that work out their counts may ask for none of one kind.
+        select.chunks.retain(|chunk| chunk.count > 0);
+        if select.chunks.is_empty() {
+            return Err(malformed(format!("a chunk count is between 1 and {}, not 0", Self::MAX_CHUNKS)));
+        }
         if select.count() > Self::MAX_CHUNKS.into() {
             return Err(malformed(format!("a select has at most {} chunks", Self::MAX_CHUNKS)));
         }
@@ -95,10 +99,9 @@ impl Chunk {
         let mut chunk = Self { count: 1, counted: false, resources: Vec::new() };
         if let Some(count) = parts.next_if(|part| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit())) {
             chunk.counted = true;
-            chunk.count =
-                count.parse().ok().filter(|count| (1..=Select::MAX_CHUNKS).contains(count)).ok_or_else(|| {
-                    malformed(format!("a chunk count is between 1 and {}, not {count}", Select::MAX_CHUNKS))
-                })?;
+            chunk.count = count.parse().ok().filter(|count| *count <= Select::MAX_CHUNKS).ok_or_else(|| {
+                malformed(format!("a chunk count is between 1 and {}, not {count}", Select::MAX_CHUNKS))
+            })?;
         }
         for part in parts {
             let pair = part.split_once('=').map(|(name, value)| (name.trim(), value.trim()));

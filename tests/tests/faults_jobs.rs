@@ -91,9 +91,9 @@ fn output_that_cannot_be_opened_is_kept_and_the_job_is_told_where() {
 }
 
 #[test]
-fn a_program_that_is_not_there_ends_its_job_with_127_and_a_cause() {
+fn a_program_that_is_not_there_ends_its_job_with_254_and_a_cause() {
     let cluster = Cluster::new();
-    assert_eq!(&cluster.finished(&cluster.qsub("-e err -- /no/such/program"))["Exit_status"], "127");
+    assert_eq!(&cluster.finished(&cluster.qsub("-e err -- /no/such/program"))["Exit_status"], "254");
     assert!(cluster.read("err").contains("/no/such/program"));
 }
 

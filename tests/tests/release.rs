@@ -189,7 +189,7 @@ fn growth_takes_only_free_vnodes_and_obeys_limits_reservations_and_hooks() {
     cluster.qmgr("set queue workq resources_max.ncpus=16");
     grow(3).refused("resources_max.ncpus=16");
     cluster.qmgr("unset queue workq resources_max\nset server max_run_res.ncpus=\"[o:PBS_ALL=24]\"");
-    grow(3).refused("limit reached");
+    grow(3).refused("limit on resource ncpus");
     cluster.qmgr("unset server max_run_res");
     for event in ["checkjob", "execjob_begin"] {
         cluster.hook("veto", event, Language::Lua, "pbs.event():reject('not today')");

@@ -79,7 +79,7 @@ pub fn act_on_each(session: &mut Session, operands: &[String], action: &JobActio
             match &response.result {
                 Ok(_) => session.notes(&response.notes)?,
                 Err(refusal) => {
-                    let bare = refusal.code == Code::JobFinished && matches!(action, JobAction::Signal { .. });
+                    let bare = refusal.code == Code::JobFinished && !matches!(action, JobAction::Delete { .. });
                     refuse(session, refusal, &response.notes, id, !bare)?;
                 }
             }

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use grapnel_hook_api::attribute::job;
-use grapnel_hook_api::{Attr, Text, ToText};
+use grapnel_hook_api::{Attr, Kind, Text, ToText};
 use grapnel_wire::Setting;
 
 use crate::dates::Calendar;
@@ -33,6 +33,19 @@ pub const JOB_OPTIONS: [(&str, Attr); 16] = [
     ("u", job::USER_LIST),
 ];
 
+/// The attributes for which a wrong value after `-W` is a usage error, as in PBS.
+const CHECKED_BY_W: [Attr; 9] = [
+    job::BLOCK,
+    job::CREATE_RESV,
+    job::DEPEND,
+    job::RELEASE_ON_STAGEOUT,
+    job::RUN_COUNT,
+    job::SANDBOX,
+    job::STAGEIN,
+    job::STAGEOUT,
+    job::TOLERATE_NODE_FAILURES,
+];
+
 pub fn attribute(table: &[(&str, Attr)], option: &str) -> Option<Attr> {
     table.iter().find(|(known, _)| *known == option).map(|(_, attr)| *attr)
 }
@@ -54,7 +67,18 @@ pub fn job_settings(session: &Session, option: &str, value: &str) -> Outcome<Vec
             vec![Setting::new(job::EXECUTION_TIME, seconds.to_text())]
         }
         ("l", _) => lists::resources(job::RESOURCE_LIST, value)?,
-        ("W", _) => lists::attributes(value)?,
+        ("W", _) => {
+            let settings = lists::attributes(value)?;
+            for Setting { name, value, .. } in
+                settings.iter().filter(|one| one.resource.is_none() && !one.value.is_empty())
+            {
+                Attr::named(Kind::Job, name)
+                    .filter(|attr| CHECKED_BY_W.contains(attr))
+                    .map(|attr| checked(option, attr, value))
+                    .transpose()?;
+            }
+            settings
+        }
         ("o" | "e", _) if value.is_empty() => return Err(Stop::illegal(option, "the path is empty")),
         // The server knows a folder by its last slash, and must not look for the user.
         ("o" | "e", Some(attr)) if !value.ends_with('/') && session.cwd.join(split_host(value).1).is_dir() => {

@@ -27,6 +27,13 @@ fn run(session: &mut Session, arguments: Arguments) -> Outcome {
     if settings.is_empty() {
         return Err(Stop::usage("give an option that says what to change"));
     }
+    if settings
+        .iter()
+        .filter_map(|one| one.resource.as_deref())
+        .any(|name| !["select", "nodes", "procs"].contains(&&*name.to_lowercase()))
+    {
+        return Err(Stop::usage("-l only allows for select"));
+    }
     let id = resv_id(session, operand)?.ok_or(Stop::Told)?;
     let response = session.ask(Request::AlterResv { id, settings, force })?;
     let (Reply::Decided { id, confirmed }, mut notes) = session.accepted(response)? else {

@@ -38,7 +38,7 @@ fn run(session: &mut Session, arguments: Arguments) -> Outcome {
     }
     let (first, arrays_only) = (session.ask(Request::Status(status.clone()))?, arguments.has("J"));
     let listed = session.follow(&status, first, &mut |session, job| {
-        if !arrays_only || job.name.contains('[') {
+        if (!arrays_only || job.name.contains('[')) && !(status.subjobs && job.name.contains("[]")) {
             session.out.extend([&job.name, "\n"]);
         }
         Ok(())

@@ -18,6 +18,8 @@ use crate::vnode::{Holder, VnodeId};
 pub(crate) struct HostVerdict {
     pub host: Text,
     pub refusal: Option<Refusal>,
+    /// The refusal is no reject: a hook raised or overran.
+    pub has_failed: bool,
     pub rerun: bool,
     pub delete: bool,
     pub keep_select: Option<Text>,
@@ -170,6 +172,7 @@ impl Core {
         let mut verdict = HostVerdict {
             host,
             refusal: None,
+            has_failed: fired.failed.is_some(),
             rerun: false,
             delete: false,
             keep_select: None,

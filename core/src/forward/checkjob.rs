@@ -142,7 +142,7 @@ impl<'a> Mirror<'a> {
         let mut asked = fired.main().resources(job::RESOURCE_LIST).clone();
         self.drop_totals(&mut asked);
         let left = fired.fields().text(event::SRC_QUEUE).and_then(|name| self.core.queues.get(name));
-        let defaults = left.map(|queue| self.core.defaults_in(queue)).unwrap_or_default().canonical();
+        let defaults = left.map(|queue| self.core.defaults_in(Some(queue))).unwrap_or_default().canonical();
         asked = asked.canonical();
         asked.retain(|name, value| defaults.get(name) != Some(value));
         asked

@@ -9,7 +9,7 @@ use grapnel_hook_api::{Access, Code, Event, Invocation, Refusal, Resources, Role
 use super::{Job, JobKey};
 use crate::Core;
 use crate::op::Op;
-use crate::queue::Queue;
+use crate::queue::{Queue, USUAL_MAX_ARRAY_SIZE};
 
 /// A job as a request would leave it, and the routing queues that it passes on the way.
 pub(crate) struct Plan {
@@ -78,7 +78,10 @@ impl Core {
             (self.check_list(attrs, queue::ACL_USER_ENABLE, queue::ACL_USERS, std::slice::from_ref(&job.owner)))
                 .and_then(|()| self.check_list(attrs, queue::ACL_GROUP_ENABLE, queue::ACL_GROUPS, &owner.groups));
         let size = job.array.as_ref().map_or(0, |array| i64::from(array.range.count()));
-        let most = attrs.long(queue::MAX_ARRAY_SIZE).or(self.server.long(server::MAX_ARRAY_SIZE)).unwrap_or(10_000);
+        let most = attrs
+            .long(queue::MAX_ARRAY_SIZE)
+            .or(self.server.long(server::MAX_ARRAY_SIZE))
+            .unwrap_or(USUAL_MAX_ARRAY_SIZE);
         if size > most {
             return Err(
                 Code::ArrayTooLarge.because(format!("the array has {size} subjobs, and max_array_size is {most}"))

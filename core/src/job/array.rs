@@ -5,11 +5,12 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use grapnel_hook_api::attribute::job;
-use grapnel_hook_api::{ArrayRange, Attrs, Code, Refusal, Text, text};
+use grapnel_hook_api::{ArrayRange, Attrs, Code, Event, Refusal, Role, Text, text};
 use serde::{Deserialize, Serialize};
 
 use super::{Ending, Job, JobKey, Shown, State};
 use crate::Core;
+use crate::op::Op;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Array {
@@ -19,7 +20,7 @@ pub(crate) struct Array {
     /// Subjobs that are jobs of their own and have not finished.
     live: u32,
     pub begun: bool,
-    /// The array's exit status: 1 once a subjob has failed, 2 once one was deleted.
+    /// The array's exit status: 1 once a subjob has failed, 2 once the server has had to end one.
     status: i64,
     deleted: bool,
 }
@@ -111,7 +112,7 @@ impl Job {
         }
         if array.span_of(position).is_none() {
             (subjob.state, subjob.shown) = (State::Finished(Ending::Deleted), Shown::Finished);
-        } else if subjob.shown == Shown::Begun {
+        } else if matches!(subjob.shown, Shown::Begun | Shown::Held) {
             subjob.shown = Shown::Queued;
         }
         Some(subjob)
@@ -148,27 +149,24 @@ impl Core {
         }
     }
 
-    pub(super) fn subjob_finished(&mut self, key: JobKey, ending: Ending, status: Option<i64>) {
+    pub(super) fn subjob_finished(&mut self, key: JobKey, status: Option<i64>) {
         self.update_array(key, |array| {
             array.live = array.live.saturating_sub(1);
-            array.status = array.status.max(if ending == Ending::Deleted { 2 } else { i64::from(status != Some(0)) });
+            array.status = array.status.max(status.map_or(0, |status| if status < 0 { 2 } else { status.min(1) }));
         });
         self.finish_array_if_done(key.parent());
     }
 
     /// Deletes a subjob that has not started.
     pub(super) fn drop_subjob(&mut self, key: JobKey) {
-        self.update_array(key, |array| {
-            key.position().into_iter().for_each(|position| array.take(position));
-            array.status = 2;
-        });
+        self.update_array(key, |array| key.position().into_iter().for_each(|position| array.take(position)));
         self.finish_array_if_done(key.parent());
     }
 
     pub(super) fn delete_array(&mut self, key: JobKey, requestor: &str, force: bool) {
         self.update_array(key, |array| {
             array.unstarted.clear();
-            (array.status, array.deleted) = (2, true);
+            (array.status, array.deleted) = (array.status.max(1), true);
         });
         for subjob in self.live_subjobs(key) {
             self.delete_job(subjob, requestor, force);
@@ -190,8 +188,16 @@ impl Core {
         if begun {
             self.update_job(key, |parent| parent.attrs.set(job::EXIT_STATUS, status));
             self.account_array('E', key);
+            self.announce_array_end(key);
         }
         self.finish_job(key, if deleted || !begun { Ending::Deleted } else { Ending::Completed });
+    }
+
+    fn announce_array_end(&mut self, key: JobKey) {
+        let Some(parent) = self.jobs.get(key).filter(|_| self.bus.listens(Event::JobObit)) else { return };
+        let op = self.about_job(Op::internal(Op::SERVER), key);
+        let invocation = self.invocation(Event::JobObit, &op).with(Role::Job, self.job_object(parent));
+        self.notify(op, invocation, |_| {});
     }
 
     fn account_array(&mut self, kind: char, key: JobKey) {

@@ -1,7 +1,9 @@
 //! `-W depend`: a job is held until others start or end, and is removed once that can no longer happen.
 
+use std::collections::BTreeSet;
+
 use grapnel_hook_api::attribute::job;
-use grapnel_hook_api::{Code, Dependency, Refusal, ToText, Value};
+use grapnel_hook_api::{Code, Dependency, Refusal, Text, ToText, Value, text};
 use serde::{Deserialize, Serialize};
 
 use super::{Job, JobKey};
@@ -14,6 +16,8 @@ enum After {
     Success,
     Failure,
     End,
+    /// Another job of its `runone` group has started: it is held until that one ends, and is then removed.
+    Never,
 }
 
 /// The dependencies that are not met yet.
@@ -22,6 +26,8 @@ pub(crate) struct Waits {
     named: Vec<(After, JobKey)>,
     /// `on:N`: how many jobs have still to name this one with `before`.
     unnamed: u32,
+    /// The other jobs of its `runone` group.
+    rivals: Vec<JobKey>,
 }
 
 impl Waits {
@@ -31,6 +37,20 @@ impl Waits {
 
     pub fn jobs(&self) -> impl Iterator<Item = JobKey> {
         self.named.iter().map(|(_, key)| *key)
+    }
+
+    /// Enters `job` into the `runone` group of `other`.
+    fn join(&mut self, job: &Job, other: &Job) -> Result<(), &'static str> {
+        const MOST_RIVALS: usize = 255;
+        if job.array.is_some() || other.array.is_some() || other.is_finished() {
+            return Err("runone is for single jobs that have not ended");
+        }
+        let has_started = other.run().map(|_| (After::Never, other.key));
+        self.named.extend(has_started.or(other.waits.named.iter().copied().find(|(after, _)| *after == After::Never)));
+        self.rivals.extend(other.waits.rivals.iter().chain([&other.key]).filter(|rival| **rival != job.key));
+        self.rivals.sort_unstable();
+        self.rivals.dedup();
+        if self.rivals.len() > MOST_RIVALS { Err("a runone group has at most 256 jobs") } else { Ok(()) }
     }
 }
 
@@ -50,7 +70,7 @@ impl After {
         match self {
             Self::Start if other.attrs.contains(job::STIME) => Some(true),
             _ if !other.is_finished() => None,
-            Self::Start => Some(false),
+            Self::Start | Self::Never => Some(false),
             Self::Success => Some(status == Some(0)),
             Self::Failure => Some(status.is_some_and(|status| status != 0)),
             Self::End => Some(status.is_some()),
@@ -79,9 +99,12 @@ impl Core {
                     .map_err(|_| Code::UnknownJob.because(format!("the job depends on {operand}, which is unknown")))?;
                 let other = self.job_or_subjob(key).ok_or(Code::UnknownJob)?;
                 match (kind.starts_with("after"), after.is_met_by(&other)) {
-                    _ if kind == "runone" => return Err(refuse("Grapnel does not have runone")),
                     _ if key.parent() == job.key.parent() => return Err(refuse("a job cannot wait for itself")),
                     _ if key.position().is_some() => return Err(refuse("depend on the whole array, not on a subjob")),
+                    _ if kind == "runone" => {
+                        op.require_owner(&other.owner)?;
+                        waits.join(job, &other).map_err(refuse)?;
+                    }
                     (true, Some(true)) => {}
                     (true, Some(false)) => return Err(refuse("that job has ended otherwise")),
                     (true, None) => waits.named.push((after, key)),
@@ -101,6 +124,7 @@ impl Core {
     pub(crate) fn link_dependencies(&mut self, key: JobKey) {
         let Some(job) = self.jobs.get(key).filter(|job| job.attrs.contains(job::DEPEND)) else { return };
         let mut links: Vec<_> = job.waits.jobs().map(|other| (other, key)).collect();
+        let rivals = job.waits.rivals.clone();
         let befores: Vec<_> = dependencies(job).filter(|dependency| dependency.kind.starts_with("before")).collect();
         for dependency in befores {
             for later in dependency.operands.iter().filter_map(|id| self.job_key(id).ok()).collect::<Vec<_>>() {
@@ -114,13 +138,61 @@ impl Core {
                 links.push((key, later));
             }
         }
+        for rival in rivals {
+            self.update_job(rival, |rival| {
+                if !rival.waits.rivals.contains(&key) {
+                    rival.waits.rivals.push(key);
+                }
+            });
+        }
         links.into_iter().for_each(|(earlier, later)| self.jobs.dependents.entry(earlier).or_default().push(later));
+    }
+
+    /// When a job is given its vnodes. After a `qrun` it waits for nothing, even if it is requeued.
+    pub(crate) fn hold_rivals(&mut self, key: JobKey) {
+        if self.jobs.get(key).is_some_and(|job| job.waits.any()) {
+            self.update_job(key, |job| (job.waits.named, job.waits.unnamed) = Default::default());
+        }
+        for rival in self.jobs.get(key).map(|job| job.waits.rivals.clone()).unwrap_or_default() {
+            let wait = (After::Never, key);
+            if self.jobs.get(rival).is_some_and(|rival| rival.is_pending() && !rival.waits.named.contains(&wait)) {
+                self.update_job(rival, |rival| rival.waits.named.push(wait));
+                self.jobs.dependents.entry(key).or_default().push(rival);
+            }
+        }
+    }
+
+    /// `depend` as PBS shows it: what the job still waits for, and who waits for it.
+    pub(super) fn open_dependencies(&self, job: &Job) -> Option<Value> {
+        const KINDS: [(After, &str); 4] =
+            [(After::Start, ""), (After::Success, "ok"), (After::Failure, "notok"), (After::End, "any")];
+        let dependents = self.jobs.dependents.get(&job.key).map_or(&[][..], Vec::as_slice);
+        if dependents.is_empty() && !job.waits.any() && job.waits.rivals.is_empty() {
+            return None;
+        }
+        let item = |kind: Text, keys: BTreeSet<JobKey>| {
+            let ids: Vec<_> = keys.into_iter().map(|key| self.at_server(&self.id_of(key))).collect();
+            (!ids.is_empty()).then(|| text!("{kind}:{}", ids.join(":")))
+        };
+        let afters = KINDS.iter().filter_map(|(after, suffix)| {
+            let earlier = job.waits.named.iter().filter(|wait| wait.0 == *after).map(|wait| wait.1);
+            item(text!("after{suffix}"), earlier.collect())
+        });
+        let befores = KINDS.iter().filter_map(|(after, suffix)| {
+            let waits =
+                |later: &JobKey| self.job(*later).is_ok_and(|later| later.waits.named.contains(&(*after, job.key)));
+            item(text!("before{suffix}"), dependents.iter().copied().filter(waits).collect())
+        });
+        let unnamed = (job.waits.unnamed > 0).then(|| text!("on:{}", job.waits.unnamed));
+        let rivals = item("runone".into(), job.waits.rivals.iter().copied().collect());
+        let items: Vec<_> = unnamed.into_iter().chain(afters).chain(befores).chain(rivals).collect();
+        (!items.is_empty()).then(|| Value::list(items))
     }
 
     /// After a job has started or finished.
     pub(crate) fn tell_dependents(&mut self, key: JobKey) {
         let Some(dependents) = self.jobs.dependents.remove(&key) else { return };
-        let verdicts = [After::Start, After::Success, After::Failure, After::End]
+        let verdicts = [After::Start, After::Success, After::Failure, After::End, After::Never]
             .map(|after| (after, self.jobs.get(key).map_or(Some(false), |job| after.is_met_by(job))));
         let verdict = |wait: &(After, JobKey)| {
             verdicts.iter().find(|(after, _)| (*after, key) == *wait).and_then(|(_, met)| *met)

@@ -25,7 +25,7 @@ impl Core {
         self.tell_dependents(key);
         self.job_left_queue(&queue);
         if key.position().is_some() {
-            self.subjob_finished(key, ending, status);
+            self.subjob_finished(key, status);
         }
         if self.history_seconds() == 0 {
             self.purge_job(key);

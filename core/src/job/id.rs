@@ -118,7 +118,10 @@ impl Core {
             return Err(not_for_arrays());
         }
         if self.jobs.get(key).is_none() && !matches!(action, JobAction::Run { .. }) {
-            return Err(Code::BadState.because("the subjob has not started: act on its array"));
+            let is_for_arrays =
+                matches!(action, JobAction::Alter { .. } | JobAction::Hold { .. } | JobAction::Release { .. });
+            let code = if is_for_arrays { Code::InvalidRequest } else { Code::BadState };
+            return Err(code.because("the subjob has not started: act on its array"));
         }
         Ok(key)
     }

@@ -114,9 +114,14 @@ impl Core {
         let plan = move |core: &Self, op: &Op| core.plan_alter(op, key, &changes);
         self.check_job(op, "alter", plan, move |core, op, plan| {
             let result = plan.map(|plan| {
-                core.update_job(key, |job| *job = *plan.job);
+                let depends_anew = core.update_job(key, |job| {
+                    let before = std::mem::replace(job, *plan.job);
+                    before.attrs.get(job::DEPEND) != job.attrs.get(job::DEPEND)
+                });
                 core.log("Job", core.id_of(key), format!("Job Modified at request of {}", core.at_server(op.name())));
-                core.link_dependencies(key);
+                if depends_anew == Some(true) {
+                    core.link_dependencies(key);
+                }
                 core.walltime_changed(key);
                 core.route_later(key);
             });
@@ -197,6 +202,10 @@ impl Core {
                     .because(format!("only an operator or a manager may raise a running job's {name}")));
             }
             job.attrs.assign_resource(job::RESOURCE_LIST, name, after.cloned());
+        }
+        // As on PBS, staff may give a job that runs out of time more than its queue allows.
+        if op.is_staff() {
+            resolved.retain(|name, _| !matches!(name, "walltime" | "cput"));
         }
         self.check_bounds(&resolved, queue)
     }

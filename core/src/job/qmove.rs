@@ -89,7 +89,14 @@ impl Core {
             });
             match entered.and_then(|()| self.plan_route(Plan { job, passed: passed.clone() })) {
                 Ok(routed) => return Ok(if is_routed_now(from, &plan.job) { routed } else { plan }),
-                Err(refusal) if matches!(refusal.code, Code::QueueDisabled | Code::QueueFull) => may_wait = true,
+                Err(refusal)
+                    if matches!(
+                        refusal.code,
+                        Code::QueueDisabled | Code::QueueFull | Code::TooManyJobs | Code::TooMuchQueued
+                    ) =>
+                {
+                    may_wait = true
+                }
                 Err(refusal) => causes.push(format!("{destination}: {}", refusal.reason())),
             }
         }

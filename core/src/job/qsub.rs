@@ -46,7 +46,11 @@ impl Core {
         }
         let argument_bytes: usize = submission.arguments.iter().map(|argument| argument.len() + 1).sum();
         check_environment(submission.variables.byte_len() + argument_bytes)?;
-        let mut attrs = settings::collect(&self.read_settings(Kind::Job, &submission.settings, op.rank)?)?;
+        let given = self.read_settings(Kind::Job, &submission.settings, op.rank)?;
+        if given.iter().any(|given| given.resource.as_deref() == Some("select") && given.value.is_none()) {
+            return Err(Code::BadValue.at("Resource_List", Some("select")).because("the select is empty"));
+        }
+        let mut attrs = settings::collect(&given)?;
         let queue =
             attrs.text(job::QUEUE).map(|destination| self.queue_of_destination(destination)).transpose()?.flatten();
         attrs.assign(job::QUEUE, queue.map(Value::Text));
@@ -83,6 +87,9 @@ impl Core {
             .map(|(name, value)| (name.as_bytes(), value.as_bytes()));
         attrs.set(job::VARIABLE_LIST, attrs.vars(job::VARIABLE_LIST).iter().chain(added).collect::<Vars>());
         let array = attrs.text(job::ARRAY_INDICES_SUBMITTED).map(|indices| Array::new(indices, &attrs)).transpose()?;
+        if array.is_none() && attrs.contains(job::MAX_RUN_SUBJOBS) {
+            return Err(Code::NotAnArray.because("max_run_subjobs goes with -J"));
+        }
         let mut job = Box::new(Job {
             key: JobKey::UNSUBMITTED,
             owner: op.name().clone(),

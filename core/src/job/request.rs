@@ -43,6 +43,10 @@ impl Core {
             request.retain(|name, _| !is_legacy(name) && !matches!(name, "select" | "place" | "ncpus"));
         } else if changes.contains("select") || (changes.contains("place") && !request.contains("select")) {
             request.retain(|name, _| !is_legacy(name) && !self.is_host_level(name));
+            if !request.contains("select") {
+                // As on PBS, the place that came with the old way of asking stays.
+                request.assign("place", job.resources().get("place").cloned());
+            }
             request.assign("select", job.resources().get("select").cloned());
         }
         changes.iter().for_each(|(name, value)| request.set(name, value.clone()));
@@ -56,7 +60,7 @@ impl Core {
         translated: &Resources,
         queue: Option<&Queue>,
     ) -> Result<(Resources, Text), Refusal> {
-        let defaults = queue.map(|queue| self.defaults_in(queue)).unwrap_or_default();
+        let defaults = self.defaults_in(queue);
         let (select, place) = self.select_and_place(asked, translated, &defaults, queue)?;
         self.defs
             .check_place(&place)
@@ -76,14 +80,13 @@ impl Core {
     }
 
     /// A maximum is a default too, where there is no other. A reservation's size is not.
-    pub(crate) fn defaults_in(&self, queue: &Queue) -> Resources {
-        let queue_max =
-            if queue.resv.is_some() { Resources::EMPTY } else { queue.attrs.resources(queue::RESOURCES_MAX) };
+    pub(crate) fn defaults_in(&self, queue: Option<&Queue>) -> Resources {
+        let ordinary = queue.filter(|queue| queue.resv.is_none());
         let weakest_first = [
             self.server.resources(server::RESOURCES_MAX),
-            queue_max,
+            ordinary.map_or(Resources::EMPTY, |queue| queue.attrs.resources(queue::RESOURCES_MAX)),
             self.server.resources(server::RESOURCES_DEFAULT),
-            queue.attrs.resources(queue::RESOURCES_DEFAULT),
+            queue.map_or(Resources::EMPTY, |queue| queue.attrs.resources(queue::RESOURCES_DEFAULT)),
         ];
         weakest_first.iter().flat_map(|layer| layer.iter()).map(|(name, value)| (name.clone(), value.clone())).collect()
     }
@@ -115,7 +118,7 @@ impl Core {
                 if let Some(select) = defaults.text("select") {
                     return Ok((select.into(), chosen_place()));
                 }
-                if asked.contains("place") {
+                if asked.contains("place") && queue.is_some() {
                     return Err(Code::PlaceWithoutSelect.into());
                 }
                 let nodes: Resources =
@@ -130,14 +133,12 @@ impl Core {
             translated.text("select").map(Select::parse).transpose()?.and_then(|mut select| select.chunks.pop());
         let mut chunk = loose.unwrap_or(Chunk::new(1, Vec::new()));
         self.fill(&mut chunk, defaults);
-        if chunk.resources.is_empty() {
-            chunk.set(
-                "ncpus",
-                &self.default_chunks(queue).iter().find_map(|layer| layer.long("ncpus")).unwrap_or(1).to_text(),
-            );
+        let has_usual_ncpus = self.default_chunks(queue).iter().any(|layer| layer.contains("ncpus"));
+        if chunk.resources.is_empty() && !has_usual_ncpus {
+            chunk.set("ncpus", "1");
         }
         chunk.resources.sort_by_key(|(name, _)| name.to_lowercase());
-        Ok((chunk.to_text(), own_place(if queue.is_some() { "pack" } else { "free" })))
+        Ok((chunk.to_text(), if queue.is_some() { own_place("pack") } else { chosen_place() }))
     }
 
     fn fill(&self, chunk: &mut Chunk, defaults: &Resources) {

@@ -3,7 +3,7 @@
 use grapnel_hook_api::attribute::job;
 use grapnel_hook_api::{Attr, Attrs, Kind, Object, Text, Value, text};
 
-use super::{DEFAULT_PROJECT, Ending, Job, Shown, State};
+use super::{DEFAULT_PROJECT, Ending, Job, JobKey, Shown, State};
 use crate::Core;
 use crate::run::Stage;
 
@@ -84,6 +84,7 @@ impl Core {
                     .or_else(stored)
                     .or_else(|| self.start_comment(job));
             }
+            job::DEPEND if job.key != JobKey::UNSUBMITTED => self.open_dependencies(job)?,
             job::ESTIMATED => self.scheduler.estimate(job.key)?.clone().into(),
             job::QUEUE_RANK => (job.rank as i64).into(),
             job::QUEUE_TYPE => if self.queues.get(&job.queue)?.routes() { "R" } else { "E" }.into(),
@@ -106,6 +107,7 @@ impl Core {
             (State::Finished(ending), _) => {
                 let substate = match ending {
                     Ending::Deleted => 91,
+                    Ending::Completed if job.array.is_none() && job.attrs.long(job::EXIT_STATUS) != Some(0) => 93,
                     Ending::Completed => 92,
                     Ending::Failed => 93,
                 };
@@ -114,6 +116,7 @@ impl Core {
             (State::Running(run), _) => match run.stage {
                 Stage::Beginning | Stage::Launched => ("R", 41),
                 Stage::Running => ("R", 42),
+                Stage::Suspended if self.scheduler.resuming.contains(&job.key) => ("S", 45),
                 Stage::Suspended => ("S", 43),
                 Stage::Ending | Stage::Accounted => ("E", 50),
             },

@@ -100,7 +100,7 @@ impl Core {
             }
             Verb::Create if self.bus.get(name).is_some() => {
                 return Err(
-                    Code::InvalidRequest.saying(format!("hook name {name} already registered, try another name"))
+                    Code::InvalidRequest.saying(format!("hook name '{name}' already registered, try another name"))
                 );
             }
             Verb::Create => {

@@ -8,7 +8,7 @@ mod resource;
 mod server;
 
 use grapnel_hook_api::attribute::{INERT, management, setting};
-use grapnel_hook_api::{Access, Attrs, Code, Event, Kind, Object, Refusal, Role, Text, text};
+use grapnel_hook_api::{Access, Attrs, Code, Event, Kind, Object, Refusal, Role, Syntax, Text, Type, Value, text};
 use grapnel_wire::{Directive, Operator, Reply, Verb};
 pub(crate) use hook::hook_object;
 pub use resource::read_resourcedef;
@@ -61,6 +61,11 @@ impl Core {
 
     fn report_directive(&mut self, op: Op, command: i64, directive: &Directive, result: Result<Reply, Refusal>) {
         let Directive { kind, builtin, name, settings, .. } = directive;
+        // PBS has one error number for all that is wrong with a hook.
+        let result = result.map_err(|refusal| match (kind, refusal.code) {
+            (Kind::Hook, Code::BadValue | Code::InvalidRequest) => Refusal { code: Code::Hook, ..refusal },
+            _ => refusal,
+        });
         if result.is_ok() {
             let verb = ["created", "deleted", "set", "unset"].get(command as usize).unwrap_or(&"imported");
             let names: Vec<_> = settings.iter().map(|setting| setting.name.as_str()).collect();
@@ -130,6 +135,12 @@ fn noun(kind: Kind) -> &'static str {
 fn applied(attrs: &Attrs, assignments: &[Assignment]) -> Result<Attrs, Refusal> {
     let mut attrs = attrs.clone();
     assignments.iter().try_for_each(|assignment| assignment.apply(&mut attrs))?;
+    // PBS keeps an access list in the order of its names.
+    for attr in assignments.iter().map(|one| one.attr).filter(|attr| attr.value_type() == Type::List(Syntax::Acl)) {
+        let mut entries = attrs.items(attr).to_vec();
+        entries.sort_by_cached_key(|entry| entry.trim_start_matches(['+', '-']).split('@').next().map(Text::from));
+        attrs.assign(attr, (!entries.is_empty()).then(|| Value::list(entries)));
+    }
     Ok(attrs.canonical())
 }
 

@@ -24,6 +24,9 @@ impl Core {
                 Verb::Set | Verb::Unset => self.update_queue(&name, |present| *present = attrs),
             }
         }
+        if self.server.text(server::DEFAULT_QUEUE).is_some_and(|name| self.queues.get(name).is_none()) {
+            self.server.take(server::DEFAULT_QUEUE);
+        }
         self.config_changed();
         Ok(())
     }
@@ -43,7 +46,7 @@ impl Core {
                     "choose another name"
                 }));
             }
-            return self.check_queue(applied(&Attrs::default(), assignments)?);
+            return self.check_queue(name, applied(&Attrs::default(), assignments)?);
         }
         let queue = self.queues.require(name)?;
         let attrs = applied(&queue.attrs, assignments)?;
@@ -52,15 +55,19 @@ impl Core {
             () if changes_type && !queue.jobs.is_empty() => busy("has jobs"),
             () if changes_type && queue.resv.is_some() => busy("belongs to a reservation"),
             () if changes_type && self.vnodes.serves(name) => busy("has vnodes tied to it"),
-            () if verb == Verb::Delete && self.server.text(server::DEFAULT_QUEUE) == Some(name) => {
-                busy("is the default queue")
-            }
+
             () if verb == Verb::Delete => Ok(attrs),
-            () => self.check_queue(attrs),
+            () => self.check_queue(name, attrs),
         }
     }
 
-    fn check_queue(&self, attrs: Attrs) -> Result<Attrs, Refusal> {
+    fn check_queue(&self, name: &str, attrs: Attrs) -> Result<Attrs, Refusal> {
+        if attrs.long(queue::TYPE) == Some(queue::EXECUTION) && attrs.contains(queue::ROUTE_DESTINATIONS) {
+            return Err(Code::WrongQueueType.saying(format!(
+                "{} {name} incompatible with attribute route_destinations",
+                Code::WrongQueueType.text()
+            )));
+        }
         self.check_group_keys(attrs.items(queue::NODE_GROUP_KEY))?;
         self.check_default_chunk(attrs.resources(queue::DEFAULT_CHUNK))?;
         match attrs.long(queue::TYPE) {

@@ -21,7 +21,7 @@ pub(crate) fn resource_object(def: &ResourceDef) -> Object {
 }
 
 fn read_def(name: &str, attrs: &Attrs) -> Result<ResourceDef, Refusal> {
-    let refuse = |attr: Attr, cause: String| Code::BadValue.at(attr.name(), None).because(cause);
+    let refuse = |attr: Attr, cause: String| Code::BadValue.because(format!("{}: {cause}", attr.name()));
     let word = attrs.text(attribute::TYPE).unwrap_or("string").trim();
     let kind = ResourceType::NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(word)).map(|(_, kind)| *kind);
     let kind = kind.ok_or_else(|| {
@@ -78,9 +78,7 @@ impl Core {
             .cloned();
         match (verb, present) {
             (Verb::Create, Some(def)) => {
-                return Err(Code::InvalidRequest
-                    .saying("Duplicate entry in list")
-                    .because(format!("resource {} exists", def.name)));
+                return Err(Code::Duplicate.because(format!("resource {} exists", def.name)));
             }
             (Verb::Create, None) => {
                 check_name(name, "_-[]#^", "resource")?;
@@ -88,7 +86,7 @@ impl Core {
             }
             (_, None) => return Err(Code::UnknownResource.because(format!("there is no resource {name}"))),
             (_, Some(def)) if def.has(STANDARD) => {
-                return Err(Code::Unauthorized.because(format!("{name} is a standard resource")));
+                return Err(Code::InvalidRequest.because(format!("{name} is a standard resource")));
             }
             (Verb::Delete, Some(def)) => {
                 self.check_unused(&def.name)?;

@@ -1,7 +1,7 @@
 //! `set server` and `set sched`.
 
 use grapnel_hook_api::attribute::{sched, server};
-use grapnel_hook_api::{Code, Kind, Refusal, Text};
+use grapnel_hook_api::{Code, Kind, Refusal, ResourceType, Text};
 use grapnel_wire::Verb;
 
 use super::applied;
@@ -22,7 +22,7 @@ impl Core {
             _ if !is_named => {
                 return Err(Code::Unsupported.because(format!("there is one {}, and it is not {name}", kind.name())));
             }
-            Verb::Delete => return Err(Code::Unsupported.because(format!("the {} cannot be deleted", kind.name()))),
+            Verb::Delete => return Err(Code::InvalidRequest.because(format!("the {} cannot be deleted", kind.name()))),
             Verb::Create | Verb::Set | Verb::Unset => {}
         }
         if kind == Kind::Sched {
@@ -49,14 +49,22 @@ impl Core {
     }
 
     pub(super) fn check_group_keys(&self, keys: &[Text]) -> Result<(), Refusal> {
-        keys.iter()
-            .try_for_each(|key| self.defs.check_place(&format!("group={key}")).map(drop))
-            .map_err(|cause| Code::BadValue.at("node_group_key", None).because(cause))
+        for key in keys {
+            let def = self
+                .defs
+                .get(key)
+                .ok_or_else(|| Code::UnknownResource.because(format!("there is no resource {key}")))?;
+            if !matches!(def.kind, ResourceType::String | ResourceType::StringArray) {
+                return Err(Code::NotText.because(format!("vnodes cannot be grouped by {key}")));
+            }
+            self.defs.check_place(&format!("group={key}")).map_err(|cause| Code::BadValue.because(cause))?;
+        }
+        Ok(())
     }
 
     pub(super) fn check_default_chunk(&self, chunk: &grapnel_hook_api::Resources) -> Result<(), Refusal> {
         match chunk.iter().find(|(name, _)| self.defs.get(name).is_some_and(|def| !def.is_host_level())) {
-            Some((name, _)) => Err(Code::NotInSelect
+            Some((name, _)) => Err(Code::LooseWithSelect
                 .naming(name)
                 .because(format!("{name} belongs to the whole job: use resources_default"))),
             None => Ok(()),

@@ -69,8 +69,9 @@ impl Core {
             {
                 let (doomed, has_begun): (Vec<_>, _) =
                     (jobs.iter().copied().filter(must_go).collect(), resv.has_begun());
+                let requestor = resv.deletion.as_ref().map_or(Op::SERVER.into(), |(_, requestor)| requestor.clone());
                 self.announce_resv(Event::ResvEnd, number);
-                doomed.into_iter().for_each(|key| self.delete_job(key, Op::SERVER, false));
+                doomed.into_iter().for_each(|key| self.delete_job(key, &requestor, false));
                 if has_begun { self.set_resv_stage(number, Stage::Ending) } else { self.close_occurrence(number) }
             }
             Stage::Confirmed if now >= resv.period().start => {

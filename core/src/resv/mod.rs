@@ -159,7 +159,12 @@ impl Core {
             );
         }
         let mut size = resv.resources().clone();
-        size.retain(|name, value| value.as_float().is_some() && !matches!(name, "nodect" | "mpiprocs"));
+        // A default that no chunk asks for is no part of its size.
+        let chunks = Select::parse(resv.attrs.text(resv::SCHEDSELECT).unwrap_or_default()).unwrap_or_default().chunks;
+        size.retain(|name, _| {
+            let def = self.defs.get(name).filter(|def| def.is_summed() && !matches!(name, "nodect" | "mpiprocs"));
+            def.is_some_and(|def| !def.is_host_level() || chunks.iter().any(|chunk| chunk.get(name).is_some()))
+        });
         self.update_queue(&name, |attrs| {
             attrs.set(queue::RESOURCES_MAX, size.clone());
             attrs.set(queue::RESOURCES_AVAILABLE, size);

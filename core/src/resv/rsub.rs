@@ -29,16 +29,16 @@ impl Core {
         hosts: &[Text],
     ) -> Result<Attrs, Refusal> {
         if self.server.is_false(server::RESV_ENABLE) {
-            return Err(Code::Unauthorized.because("the server has resv_enable=false"));
+            let line = format!("reservations disallowed on {}", self.settings.name);
+            return Err(Code::ResvNotAllowed.saying(line).because("the server has resv_enable=false"));
         }
         if !op.is_staff() {
-            self.check_list(
-                &self.server,
-                server::ACL_RESV_USER_ENABLE,
-                server::ACL_RESV_USERS,
-                std::slice::from_ref(op.name()),
-            )?;
-            self.check_list(&self.server, server::ACL_RESV_GROUP_ENABLE, server::ACL_RESV_GROUPS, &op.user.groups)?;
+            let (server, name) = (&self.server, std::slice::from_ref(op.name()));
+            self.check_list(server, server::ACL_RESV_USER_ENABLE, server::ACL_RESV_USERS, name)
+                .and_then(|()| {
+                    self.check_list(server, server::ACL_RESV_GROUP_ENABLE, server::ACL_RESV_GROUPS, &op.user.groups)
+                })
+                .map_err(|refusal| Code::ResvNotAllowed.because(refusal.reason()))?;
         }
         let mut given = settings::collect(&self.read_settings(Kind::Resv, settings, op.rank)?)?
             .with(resv::VARIABLE_LIST, variables);

@@ -98,7 +98,12 @@ impl Core {
 
     pub(super) fn announce_resv(&mut self, event: Event, number: u64) {
         let Some(resv) = self.resvs.get(&number).filter(|_| self.bus.listens(event)) else { return };
-        let op = Op::internal(Op::SERVER).about(self.resv_id(resv), resv.owner.clone());
+        let requestor = match (event, &resv.deletion) {
+            (Event::ResvConfirm, _) => Op::SCHEDULER,
+            (_, Some((_, requestor))) => requestor,
+            _ => Op::SERVER,
+        };
+        let op = Op::internal(requestor).about(self.resv_id(resv), resv.owner.clone());
         let invocation = self.invocation(event, &op).with(Role::Resv, self.resv_object(resv));
         self.notify(op, invocation, |_| {});
     }

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use grapnel_hook_api::attribute::job;
 use grapnel_hook_api::{Attrs, Event, Role, Text};
 
+use super::kill::KILLED_BY_SIGTERM;
 use super::{Fate, Stage};
 use crate::job::{Ending, JobKey, State};
 use crate::op::Op;
@@ -27,6 +28,19 @@ impl Core {
         }
     }
 
+    /// PBS reports the status of the login shell above a script. A deletion kills that shell whatever the script traps,
+    /// and it outlives a script that dies by itself. Here the script takes the shell's place, which saves a process.
+    pub(super) fn pbs_status(&self, key: JobKey, status: i64) -> i64 {
+        let Some(run) = self.jobs.get(key).filter(|job| job.has_script).and_then(|job| job.run()) else {
+            return status;
+        };
+        match (run.fate, status) {
+            (Some(Fate::DELETED), 0..256) => KILLED_BY_SIGTERM,
+            (None, 257..) if !run.was_signalled => status - 128,
+            _ => status,
+        }
+    }
+
     pub(super) fn processes_ended(&mut self, key: JobKey, status: i64, usage: Usage, at: Millis) {
         let was_suspended = self.run(key).is_some_and(|run| run.stage == Stage::Suspended);
         self.update_job(key, |job| {
@@ -46,7 +60,12 @@ impl Core {
     pub(super) fn wind_down(&mut self, key: JobKey) {
         self.on_hosts(Event::ExecJobEpilogue, key, self.live_hosts(key), Attrs::default(), move |core, verdicts| {
             let may_rerun = core.jobs.get(key).is_some_and(|job| !job.attrs.is_false(job::RERUNABLE));
-            for verdict in verdicts.iter().filter(|verdict| verdict.objects()) {
+            for (position, verdict) in verdicts.iter().enumerate().filter(|(_, verdict)| verdict.objects()) {
+                // Work that is done fails only if the primary host's hook means it to.
+                if !verdict.rerun && !verdict.delete && (position > 0 || verdict.has_failed) {
+                    core.comment(key, format!("Job's epilogue failed {}", verdict.reason()));
+                    continue;
+                }
                 let reruns = verdict.rerun && !verdict.delete && may_rerun;
                 core.with_run(key, |run| run.meet(if reruns { Fate::HOOK_RERUN } else { Fate::HOOK_DELETED }));
                 core.comment(

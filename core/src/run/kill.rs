@@ -8,6 +8,9 @@ use crate::job::JobKey;
 use crate::op::Op;
 use crate::{Core, Order, Usage};
 
+const KILLED_BY_SIGKILL: i64 = 265;
+pub(super) const KILLED_BY_SIGTERM: i64 = 271;
+
 pub(crate) struct Kill {
     pub fate: Fate,
     /// Gives the processes no time, and does not wait for them.
@@ -61,7 +64,7 @@ impl Core {
 
     pub(super) fn terminate(&mut self, key: JobKey, force: bool, message: Option<String>) {
         const USUAL_KILL_DELAY: i64 = 10;
-        const KILLED_BY_SIGTERM: i64 = 271;
+
         let Some((job, run)) =
             self.jobs.get(key).and_then(|job| Some((job, job.run().filter(|run| run.has_processes())?)))
         else {
@@ -80,7 +83,8 @@ impl Core {
         if force || self.settings.simulate {
             self.defer(move |core| {
                 if core.run(key).is_some_and(|run| run.attempt == attempt && run.has_processes()) {
-                    core.processes_ended(key, KILLED_BY_SIGTERM, Usage::default(), core.now);
+                    let status = if force { KILLED_BY_SIGKILL } else { KILLED_BY_SIGTERM };
+                    core.processes_ended(key, status, Usage::default(), core.now);
                 }
             });
         }

@@ -56,6 +56,8 @@ pub(crate) struct Run {
     /// Whether an earlier run has written to the job's output.
     follows_a_run: bool,
     was_launched: bool,
+    /// By `qsig`.
+    was_signalled: bool,
     fate: Option<Fate>,
     /// It ended while suspended, and so holds nothing.
     has_lost_vnodes: bool,
@@ -234,7 +236,7 @@ impl Core {
                 job.run_mut().filter(|run| run.stage == Stage::Launched).map(|run| run.stage = Stage::Running)
             })),
             Report::Measured(usage) => self.usage_measured(key, usage),
-            Report::Exited { status, usage, at } => self.processes_ended(key, status, usage, at),
+            Report::Exited { status, usage, at } => self.processes_ended(key, self.pbs_status(key, status), usage, at),
             Report::Unlaunched if self.run(key).is_some_and(|run| (run.stage, run.fate) == (Stage::Launched, None)) => {
                 self.with_run(key, |run| run.clock = None);
                 self.set_stage(key, Stage::Beginning);

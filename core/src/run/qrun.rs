@@ -1,4 +1,4 @@
-//! `qrun`: a start by hand. It passes over limits and stopped queues, but not over what vnodes have free.
+//! `qrun`: a start by hand. It passes over holds, limits and stopped queues, but not over what vnodes have free.
 
 use grapnel_hook_api::attribute::job;
 use grapnel_hook_api::{Access, Chunk, Code, ExecVnode, Period, Refusal, Select, Text, VnodeShare};
@@ -20,13 +20,14 @@ impl Core {
 
     fn place_by_hand(&self, key: JobKey, exec_vnode: Option<&str>) -> Result<(JobKey, Vec<HeldChunk>), Refusal> {
         let job = self.job_or_subjob(key).ok_or(Code::UnknownJob)?;
-        if !job.is_eligible() || job.paused || job.array.is_some() || self.queues.require(&job.queue)?.routes() {
-            return Err(Code::BadState.because("only a queued job or subjob in an execution queue can be run"));
+        if !job.is_pending() || job.paused || job.array.is_some() || self.queues.require(&job.queue)?.routes() {
+            return Err(Code::BadState.because("only a job or subjob that waits in an execution queue can be run"));
         }
         let Some(exec_vnode) = exec_vnode else {
-            let chunks = self
-                .find_room(&job)
-                .map_err(|obstacle| Code::Unavailable.saying(self.describe_obstacle(&job, &obstacle)))?;
+            let chunks = self.find_room(&job).map_err(|obstacle| {
+                let comment = self.describe_obstacle(&job, &obstacle);
+                Code::Unavailable.saying(comment.split_once(": ").map_or(&*comment, |(_, cause)| cause))
+            })?;
             return Ok((key, chunks));
         };
         let (chunks, shape) = (self.read_chunks(&job, exec_vnode)?, self.shape_of(&job)?);

@@ -28,10 +28,14 @@ fn signal_number(word: &str) -> Option<i32> {
 impl Core {
     pub(crate) fn qsig(&mut self, op: Op, key: JobKey, signal: &str) {
         let word = signal.trim().to_ascii_lowercase();
-        let (word, number) = (word.strip_prefix("admin-").unwrap_or(&word), signal_number(&word));
+        let (word, number) = (word.as_str(), signal_number(&word));
         let stages = match word {
             "suspend" => &[Stage::Launched, Stage::Running][..],
             "resume" => &[Stage::Suspended],
+            "admin-suspend" | "admin-resume" => {
+                let cause = "there is no maintenance state: use pbsnodes -o, and then suspend or resume";
+                return self.conclude(op, Err(Code::Unsupported.because(cause)));
+            }
             _ if number.is_some() => &[Stage::Launched, Stage::Running, Stage::Suspended],
             _ => return self.conclude(op, Err(Code::UnknownSignal.into())),
         };
@@ -55,6 +59,7 @@ impl Core {
 
     fn signal(&mut self, op: Op, key: JobKey, number: i32) {
         let is_harmless = number == 0 || (17..=23).contains(&number) || number == 28;
+        self.with_run(key, |run| run.was_signalled |= !is_harmless);
         self.order(key, Order::Signal(number));
         if self.settings.simulate && !is_harmless {
             self.processes_ended(key, 256 + i64::from(number), Usage::default(), self.now);

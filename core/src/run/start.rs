@@ -70,10 +70,8 @@ impl Core {
         let is_up = || {
             chunks.iter().flat_map(HeldChunk::vnodes).all(|id| self.vnodes.get(id).is_some_and(|vnode| vnode.is_up()))
         };
-        if !job.is_eligible()
-            || request_of(job) != *request
-            || !(by_hand || (is_up() && self.rule_in_the_way(job).is_none()))
-        {
+        let is_still_due = || job.is_eligible() && is_up() && self.rule_in_the_way(job).is_none();
+        if !job.is_pending() || request_of(job) != *request || !(by_hand || is_still_due()) {
             return Err(Code::BadState.because("the job or its vnodes changed while the runjob hooks ran"));
         }
         let shape = self.shape_of(job)?;
@@ -105,6 +103,7 @@ impl Core {
             job.state = State::Running(Box::new(run));
         });
         self.rebook(key);
+        self.hold_rivals(key);
         if key.position().is_some() {
             self.subjob_started(key);
         }
@@ -164,7 +163,7 @@ impl Core {
         }
         if let Some(verdict) = fatal.iter().find(|verdict| verdict.delete).or(fatal.first()) {
             let fate = match verdict {
-                HostVerdict { delete: true, .. } if run.is_recorded => Fate::START_ABORTED,
+                HostVerdict { delete: true, refusal: Some(_), .. } if run.is_recorded => Fate::START_ABORTED,
                 HostVerdict { delete: true, .. } => Fate::HOOK_DELETED,
                 _ => Fate::START_REJECTED,
             };

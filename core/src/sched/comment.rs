@@ -1,12 +1,29 @@
 //! Says which resource or rule keeps a request from its start.
 
-use grapnel_hook_api::{Period, Text, text};
+use grapnel_hook_api::{Arrangement, Period, Sharing, Text, ToText, Value, text};
 
 use super::shape::ChunkKind;
 use super::{Ask, Obstacle};
 use crate::Core;
 use crate::amounts::{Units, value_of};
 use crate::job::Job;
+use crate::vnode::{Vnode, VnodeId};
+
+/// The first few values that these vnodes have for a resource.
+fn offered(vnodes: &[(VnodeId, &Vnode)], name: &str, asked: &Value) -> String {
+    const MOST: usize = 8;
+    let mut values: Vec<Text> = Vec::new();
+    for value in vnodes.iter().filter_map(|(_, vnode)| vnode.available().get(name)).map(ToText::to_text) {
+        if values.len() == MOST {
+            return format!("{},...", values.join(","));
+        }
+        values.extend((!values.contains(&value)).then_some(value));
+    }
+    match asked {
+        Value::Bool(asked) => Value::Bool(!asked).to_string(),
+        _ => values.join(","),
+    }
+}
 
 impl Core {
     pub(crate) fn scheduler_comment(&self, job: &Job) -> Option<Text> {
@@ -50,30 +67,53 @@ impl Core {
                 false => "Placement set has too few free resources".into(),
             };
         }
+        let is_exclusive = ask.shape.place.sharing.is_some_and(|sharing| sharing != Sharing::Shared);
+        if is_exclusive && !self.vnodes.iter().any(|(id, vnode)| self.is_open_to(id, vnode, ask)) {
+            return "No available resources on nodes".into();
+        }
         let lacking = ask.shape.kinds.iter().take(KINDS_EXAMINED).find_map(|kind| self.lacking_resource(kind, ask));
-        lacking.map_or_else(
-            || text!("Not enough {} nodes available", if ask.empty { "total" } else { "free" }),
-            |resource| text!("Insufficient amount of resource: {resource}"),
-        )
+        if let Some(resource) = lacking {
+            return text!("Insufficient amount of resource: {resource}");
+        }
+        match (ask.shape.place.arrangement, ask.empty) {
+            (Arrangement::Pack, _) => {
+                "Insufficient amount of resource: ncpus (no one host has room for all of it)".into()
+            }
+            (_, true) => "Not enough total nodes available".into(),
+            (_, false) => "Not enough free nodes available".into(),
+        }
     }
 
     fn lacking_resource(&self, kind: &ChunkKind, ask: &Ask) -> Option<Text> {
         let idle = Ask { empty: true, ..*ask };
         let mut suitable: Vec<_> =
             self.vnodes.iter().filter(|(id, vnode)| self.is_open_to(*id, vnode, &idle)).collect();
-        for demand in &kind.demands {
-            suitable.retain(|(_, vnode)| self.vnode_meets(vnode, demand));
-            if suitable.is_empty() {
-                return Some(text!("{} (no vnode that it may use has {})", demand.0, demand.1));
+        // The first demand that rules out some vnode.
+        let mut narrowing = None;
+        for demand @ (name, asked) in &kind.demands {
+            if !suitable.iter().any(|(_, vnode)| self.vnode_meets(vnode, demand)) {
+                return Some(text!("{name} ({asked} != {})", offered(&suitable, name, asked)));
             }
+            let before = suitable.len();
+            suitable.retain(|(_, vnode)| self.vnode_meets(vnode, demand));
+            narrowing = narrowing.or((suitable.len() < before).then_some(name));
         }
-        let open: Vec<_> =
-            suitable.iter().filter(|(id, vnode)| self.is_open_to(*id, vnode, ask)).map(|(_, vnode)| *vnode).collect();
+        let ncpus = self.vnodes.slots.of("ncpus");
+        let is_busy = |vnode: &Vnode| vnode.capacity.get(ncpus) > 0 && self.free_on(vnode, ncpus, ask) <= 0;
+        let open: Vec<_> = suitable
+            .iter()
+            .filter(|(id, vnode)| self.is_open_to(*id, vnode, ask) && !is_busy(vnode))
+            .map(|(_, vnode)| *vnode)
+            .collect();
+        let scatters = matches!(ask.shape.place.arrangement, Arrangement::Scatter | Arrangement::VScatter);
+        if narrowing.is_some() && open.len() < if scatters { kind.count as usize } else { 1 } {
+            return narrowing.cloned();
+        }
         let mut needs: Vec<_> =
             kind.needs.iter().zip(kind.consumables.iter()).filter(|((_, each), _)| *each > 0).collect();
         // Every chunk has CPUs, so another resource that is short says more.
         needs.sort_by_key(|(_, (name, _))| name == "ncpus");
-        let shortfall = |vnodes: &[&crate::vnode::Vnode], ((slot, each), (name, _)): &(&(usize, Units), &(Text, _))| {
+        let shortfall = |vnodes: &[&Vnode], ((slot, each), (name, _)): &(&(usize, Units), &(Text, _))| {
             let mut by_host = std::collections::BTreeMap::<_, Units>::new();
             vnodes
                 .iter()

@@ -2,7 +2,7 @@
 
 use grapnel_hook_api::attribute::{queue, server};
 use grapnel_hook_api::resource::POOLED;
-use grapnel_hook_api::{Attr, Attrs, Code, Entity, Limit, Period, Refusal, Resources, Text, text};
+use grapnel_hook_api::{Attr, Attrs, Entity, Limit, Period, Refusal, Resources, Text, text};
 
 use super::Obstacle;
 use super::tally::{EVERYONE, Phase, entities, weight};
@@ -45,11 +45,13 @@ const PRESENT: usize = 1;
 const NOT_RUNNING: usize = 2;
 
 /// One limit that applies to one job.
-struct Bound<'a> {
-    attr: Attr,
-    entity: (Entity, &'a str),
-    resource: Option<&'a str>,
+pub(super) struct Bound<'a> {
+    pub attr: Attr,
+    pub entity: (Entity, &'a str),
+    pub resource: Option<&'a str>,
     most: Units,
+    /// It names its entity, where a generic one holds for each of a kind.
+    pub is_own: bool,
 }
 
 impl Bound<'_> {
@@ -59,12 +61,12 @@ impl Bound<'_> {
 }
 
 /// An entity's own limit, or else the one for all of its kind.
-fn limit_for(items: &[Text], (entity, name): (Entity, &str)) -> Option<Text> {
+fn limit_for(items: &[Text], (entity, name): (Entity, &str)) -> Option<Limit> {
     let find = |name: &&str| {
         let mut limits = items.iter().filter(|item| item.contains(name)).filter_map(|item| item.parse::<Limit>().ok());
         limits.find(|limit| limit.entity == entity && limit.name == name)
     };
-    [name, Limit::GENERIC].iter().find_map(find).map(|limit| limit.amount)
+    [name, Limit::GENERIC].iter().find_map(find)
 }
 
 impl Core {
@@ -86,18 +88,23 @@ impl Core {
     fn bounds<'a>(&self, job: &'a Job, attrs: &'a Attrs, family: &Family) -> Vec<Bound<'a>> {
         let mut bounds = Vec::new();
         for entity in entities(job).into_iter().filter(|_| self.scheduler.tally.is_detailed) {
-            let mut add = |attr, resource, most: Option<Units>| {
-                bounds.extend(most.map(|most| Bound { attr, entity, resource, most }))
+            let mut add = |attr, resource, most: Option<Units>, is_own| {
+                bounds.extend(most.map(|most| Bound { attr, entity, resource, most, is_own }))
             };
-            add(family.jobs, None, limit_for(attrs.items(family.jobs), entity).and_then(|most| most.parse().ok()));
+            if let Some(limit) = limit_for(attrs.items(family.jobs), entity) {
+                add(family.jobs, None, limit.amount.parse().ok(), limit.name == entity.1);
+            }
             for (name, limits) in attrs.resources(family.resources).iter() {
-                let most = limit_for(limits.items(), entity)
-                    .and_then(|most| units(&self.defs.get(name)?.parse_request(&most).ok()?));
-                add(family.resources, Some(name.as_str()), most);
+                let Some((limit, def)) = limit_for(limits.items(), entity).zip(self.defs.get(name)) else { continue };
+                let most = def.parse_request(&limit.amount).ok().and_then(|most| units(&most));
+                add(family.resources, Some(name.as_str()), most, limit.name == entity.1);
             }
             for (_, attr) in family.older.iter().filter(|(counted, _)| *counted == entity.0) {
-                add(*attr, None, attrs.long(*attr).map(Units::from));
-                attrs.resources(*attr).iter().for_each(|(name, most)| add(*attr, Some(name.as_str()), units(most)));
+                add(*attr, None, attrs.long(*attr).map(Units::from), false);
+                attrs
+                    .resources(*attr)
+                    .iter()
+                    .for_each(|(name, most)| add(*attr, Some(name.as_str()), units(most), false));
             }
         }
         bounds
@@ -120,7 +127,7 @@ impl Core {
                     let used = |phase| self.scheduler.tally.used(scope, phase, bound.entity, bound.resource);
                     let used = used(Phase::Present) - if family == NOT_RUNNING { used(Phase::Running) } else { 0 };
                     if added > 0 && used + added > bound.most {
-                        return Err(self.over_queued_limit(scope, &bound));
+                        return Err(self.over_queued_limit(scope, &bound, family == NOT_RUNNING));
                     }
                 }
             }
@@ -128,17 +135,13 @@ impl Core {
         Ok(())
     }
 
-    fn over_queued_limit(&self, scope: Option<&Queue>, bound: &Bound) -> Refusal {
+    fn over_queued_limit(&self, scope: Option<&Queue>, bound: &Bound, only_waiting: bool) -> Refusal {
         let whose = scope.map_or("the server".into(), |queue| format!("queue {}", queue.name));
         let most = bound
             .resource
             .and_then(|name| self.defs.get(name))
             .map_or(bound.most.to_string(), |def| value_of(def.kind, bound.most).to_string());
-        let line = match bound.entity {
-            (Entity::Overall, _) if bound.resource.is_none() => Code::QueueFull.text().into(),
-            (_, name) => format!("would exceed {whose}'s limit on {} for {name}", bound.resource.unwrap_or("jobs")),
-        };
-        Code::QueueFull.saying(line).because(format!(
+        bound.refusal(scope, only_waiting).because(format!(
             "{whose} has {} of {most} for {}",
             bound.attr.name(),
             bound.entity.1
@@ -162,7 +165,7 @@ impl Core {
                     && self.scheduler.tally.used(scope, Phase::Running, bound.entity, bound.resource) + asked - held
                         > bound.most
                 {
-                    return rule(asked > bound.most && bound.resource.is_some(), reached(scope, &bound));
+                    return rule(asked > bound.most && bound.resource.is_some(), bound.comment(scope));
                 }
             }
             let (available, now) = (
@@ -174,7 +177,11 @@ impl Core {
                 let whose = if scope.is_some() { "queue" } else { "server" };
                 let short = |detail: Text| text!("Insufficient amount of {whose} resource: {name} ({detail})");
                 if !super::meets(Some(offered), asked) {
-                    return rule(true, short(text!("R: {asked} T: {offered}")));
+                    let detail = match asked.as_float() {
+                        Some(_) => text!("R: {asked} A: {offered} T: {offered}"),
+                        None => text!("{asked} != {offered}"),
+                    };
+                    return rule(true, short(detail));
                 }
                 let Some((asked_units, total)) = units(asked).zip(units(offered)).filter(|_| def.has(POOLED)) else {
                     continue;
@@ -225,24 +232,5 @@ impl Core {
             }
         }
         Ok(())
-    }
-}
-
-/// PBS's words for a run limit that has been reached.
-fn reached(scope: Option<&Queue>, bound: &Bound) -> Text {
-    let who = match bound.entity.0 {
-        Entity::User => "User",
-        Entity::Group => "Group",
-        Entity::Project => "Project",
-        Entity::Overall => "",
-    };
-    let (opening, inside) = scope.map_or(("Server".into(), "server".into()), |queue| {
-        (text!("Queue {}", queue.name), text!("queue {}", queue.name))
-    });
-    match (bound.resource, who) {
-        (None, "") => text!("{opening} job limit has been reached."),
-        (None, _) => text!("{who} has reached {inside} running job limit."),
-        (Some(resource), "") => text!("{opening} limit reached on resource {resource}"),
-        (Some(resource), _) => text!("{opening} per-{} limit reached on resource {resource}", who.to_lowercase()),
     }
 }

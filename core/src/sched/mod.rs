@@ -6,6 +6,7 @@ mod backfill;
 mod classes;
 mod comment;
 mod fit;
+mod limit_words;
 mod limits;
 mod place;
 mod sets;

@@ -1,4 +1,4 @@
-//! Placement: first fit in the order in which hosts were made, inside the smallest placement set that has room.
+//! Placement: first fit by the hosts' priority and then their age, inside the smallest placement set that has room.
 
 use foldhash::{HashMap, HashSet};
 use grapnel_hook_api::Arrangement;
@@ -40,7 +40,7 @@ impl Core {
         if let Some(chunks) = promising.find_map(|(set, _)| self.place_in(ask, Some(set))) {
             return Some(chunks);
         }
-        let may_span = ask.shape.place.group.is_none() && !self.sched.is_true(sched::DO_NOT_SPAN_PSETS);
+        let may_span = !self.sched.is_true(sched::DO_NOT_SPAN_PSETS);
         let fits_a_set =
             || possible.iter().rev().any(|(set, _)| self.place_in(&Ask { empty: true, ..*ask }, Some(set)).is_some());
         if may_span && !fits_a_set() { self.place_in(ask, None) } else { None }
@@ -168,6 +168,9 @@ impl<'a> Placer<'a> {
         if let Some(set) = self.set {
             return Box::new(preferred.chain(set.hosts.iter().copied().filter(is_promising)));
         }
+        if let Some(hosts) = core.ranked_hosts() {
+            return Box::new(preferred.chain((0..hosts.len()).map(move |turn| hosts[turn]).filter(is_promising)));
+        }
         let blocks = vnodes.block_free.iter().enumerate().filter(move |(_, most)| has_room(most));
         Box::new(preferred.chain(
             blocks.flat_map(|(block, _)| block * Vnodes::BLOCK..(block + 1) * Vnodes::BLOCK).filter(is_promising),
@@ -207,6 +210,8 @@ impl<'a> Placer<'a> {
                     self.core.defs.get(name).filter(|_| part > 0).map(|def| (name.clone(), value_of(def.kind, part))),
                 );
             }
+            // PBS lists the resources of a divided chunk backwards.
+            given.reverse();
             shares.extend((!given.is_empty()).then(|| Share { vnode: id, resources: given.into() }));
         }
         Some(shares)

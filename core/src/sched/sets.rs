@@ -1,12 +1,13 @@
 //! What is worked out once from what vnodes offer: placement sets, and the hosts that meet a chunk's demands.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::convert::Infallible;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 use foldhash::HashMap;
-use grapnel_hook_api::attribute::{queue, sched, server};
+use grapnel_hook_api::attribute::{queue, sched, server, vnode};
 use grapnel_hook_api::{Text, ToText, Value, text};
 
 use super::shape::ChunkKind;
@@ -45,6 +46,7 @@ pub(super) struct Caches {
     pub shapes: Cache<Rc<Shape>>,
     filters: Cache<Rc<FixedBitSet>>,
     sets: Cache<Rc<[PlacementSet]>>,
+    ranking: Cache<Option<Rc<[HostId]>>>,
 }
 
 /// The vnodes that have one value of a resource, or none.
@@ -73,6 +75,22 @@ impl Core {
     /// The queue whose vnodes a request must use; with `None` it uses those tied to no queue.
     pub(super) fn tie_of<'a>(&self, ask: &Ask<'a>) -> Option<&'a str> {
         ask.queue.map(|queue| queue.name.as_str()).filter(|queue| self.vnodes.serves(queue))
+    }
+
+    /// A host goes by the highest `Priority` among its vnodes, and then by its age.
+    fn turn_of(&self, host: HostId) -> (Reverse<i64>, HostId) {
+        let priorities = self.vnodes.on_host(host).filter_map(|(_, vnode)| vnode.attrs.long(vnode::PRIORITY));
+        (Reverse(priorities.max().unwrap_or(0)), host)
+    }
+
+    /// The hosts in their turn, unless that is the order of their creation.
+    pub(super) fn ranked_hosts(&self) -> Option<Rc<[HostId]>> {
+        let Ok(hosts) = self.scheduler.caches.ranking.get_or_make(self.vnodes.version, Text::default(), || {
+            let mut hosts: Vec<_> = (0..self.vnodes.hosts.len()).collect();
+            hosts.sort_by_cached_key(|host| self.turn_of(*host));
+            Ok::<_, Infallible>((!hosts.is_sorted()).then(|| hosts.into()))
+        });
+        hosts
     }
 
     pub(super) fn hosts_meeting(&self, kind: &ChunkKind, tie: Option<&str>) -> Rc<FixedBitSet> {
@@ -129,7 +147,7 @@ impl Core {
         }
         let (ncpus, mem) = (self.vnodes.slots.of("ncpus"), self.vnodes.slots.of("mem"));
         let finish = |(mut set, capacity): (PlacementSet, Amounts)| {
-            set.hosts.sort_unstable();
+            set.hosts.sort_by_cached_key(|host| self.turn_of(*host));
             set.hosts.dedup();
             PlacementSet { size: (capacity.get(ncpus), capacity.get(mem)), ..set }
         };

@@ -69,7 +69,8 @@ impl Core {
         if format!("{attrs:?}") == format!("{:?}", present.attrs) {
             return;
         }
-        let offer = [vnode::RESOURCES_AVAILABLE, vnode::QUEUE, vnode::SHARING, vnode::NO_MULTINODE_JOBS];
+        let offer =
+            [vnode::RESOURCES_AVAILABLE, vnode::QUEUE, vnode::SHARING, vnode::NO_MULTINODE_JOBS, vnode::PRIORITY];
         let offer_changed = offer.iter().any(|attr| attrs.get(*attr) != present.attrs.get(*attr));
         if let Some(vnode) = self.vnodes.take(id) {
             self.vnodes.put(id, Vnode { attrs, ..vnode }, &self.defs);

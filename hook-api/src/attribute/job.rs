@@ -72,7 +72,7 @@ attributes! { Job;
     /// The digits of an octal mask, read as a decimal number.
     UMASK "umask" COUNT, User, 0, ADMISSION;
     BLOCK "block" Bool, User, AT_CREATION, Events::of(&[Event::QueueJob]);
-    RUN_COUNT "run_count" COUNT, User, 0, ADMISSION;
+    RUN_COUNT "run_count" COUNT, User, RUNNING, ADMISSION;
     ELIGIBLE_TIME "eligible_time" Duration, Operator, RUNNING | INERT, ADMISSION;
     STAGEOUT_STATUS "Stageout_status" Long, Nobody;
     EXIT_STATUS "Exit_status" Long, Nobody;

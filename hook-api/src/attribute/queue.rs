@@ -1,6 +1,6 @@
 //! A queue's attributes.
 
-use super::{ACL, COUNT, INERT, LIMITS, LIVE, NAMES, PLAIN};
+use super::{ACL, COUNT, INERT, LIMITS, LIVE, NAMES, PLAIN, RANK};
 use crate::Type::{Bool, Choice, Long, ResourceLimits, Resources};
 
 pub const EXECUTION: i64 = 1;
@@ -8,7 +8,7 @@ pub const ROUTE: i64 = 2;
 
 attributes! { Queue;
     TYPE "queue_type" Choice(&[("Execution", EXECUTION), ("Route", ROUTE)]), Operator;
-    PRIORITY "Priority" Long, Operator;
+    PRIORITY "Priority" RANK, Operator;
     MAX_QUEUABLE "max_queuable" COUNT, Operator;
     TOTAL_JOBS "total_jobs" Long, Nobody, LIVE;
     STATE_COUNT "state_count" PLAIN, Nobody, LIVE;

@@ -47,7 +47,7 @@ attributes! { Vnode;
     NTYPE "ntype" Choice(&[("PBS", 0)]), Manager, 0, WATCHING;
     STATE "state" Flags(STATES), Operator, 0, WATCHING;
     PCPUS "pcpus" Long, Nobody, 0, WATCHING;
-    PRIORITY "Priority" Long, Operator, INERT, WATCHING;
+    PRIORITY "Priority" Long, Operator, 0, WATCHING;
     JOBS "jobs" PLAIN, Nobody;
     MAX_RUNNING "max_running" COUNT, Operator, 0, WATCHING;
     MAX_USER_RUN "max_user_run" COUNT, Operator, INERT, WATCHING;

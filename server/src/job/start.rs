@@ -56,7 +56,8 @@ pub fn become_job(job: &Job, shortcut: Option<&Shortcut>, reports: &io::PipeWrit
         .envs(shortcut.filter(is_usual).map(|shortcut| ("TMPDIR", shortcut.tmpdir())))
         .exec();
     crate::logs::tell(format_args!("cannot run {}: {error}", job.program));
-    if error.kind() == ErrorKind::NotFound { 127 } else { 126 }
+    // PBS's status for a program that could not be started.
+    254
 }
 
 fn prepare(job: &Job, notes: &mut Vec<String>) -> Result<(), String> {

@@ -223,10 +223,14 @@ impl<'s, 'a> Manager<'s, 'a> {
     }
 
     fn refused(&mut self, line: usize, name: &str, refusal: &Refusal, notes: &[String]) -> Outcome {
+        self.refused_with(refusal.exit_status(), line, name, refusal, notes)
+    }
+
+    fn refused_with(&mut self, status: u8, line: usize, name: &str, refusal: &Refusal, notes: &[String]) -> Outcome {
         let what =
             if refusal.code == Code::Hook { "hook error".into() } else { format!("Error ({})", refusal.code.number()) };
         let lines = format!("qmgr obj={name} svr=default: {}\nqmgr: {what} returned from server", refusal.text);
-        self.report(line, refusal.exit_status(), &lines, refusal.cause.as_deref().unwrap_or_default(), notes)
+        self.report(line, status, &lines, refusal.cause.as_deref().unwrap_or_default(), notes)
     }
 
     fn misspelled(&mut self, line: &str, error: &SyntaxError) -> Outcome {

@@ -78,7 +78,8 @@ impl Manager<'_, '_> {
                         format!("qmgr obj={name} svr=default: hook not found\nqmgr: hook error returned from server");
                     return self.report(self.line, 1, &lines, "", &[]).map(|()| Vec::new());
                 }
-                Err(refusal) => return self.refused(self.line, name, &refusal, &[]).map(|()| Vec::new()),
+                // A listing that fails exits with 1, whatever the error's number.
+                Err(refusal) => return self.refused_with(1, self.line, name, &refusal, &[]).map(|()| Vec::new()),
             };
         if name == ALL && target.kind == Kind::Resource {
             let standard = ResourceDefs::default();

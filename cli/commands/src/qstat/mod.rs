@@ -83,6 +83,7 @@ fn run(session: &mut Session, arguments: Arguments) -> Outcome {
         for (status, response) in listings.iter().zip(responses) {
             let listed = session.follow(status, response, &mut |session, object| match object.name.contains('[') {
                 false if arrays_only => Ok(()),
+                true if arrays_only && status.subjobs && object.name.contains("[]") => Ok(()),
                 _ => view.show(session, object),
             })?;
             listed.or_else(|refusal| refuse(session, status, &refusal))?;

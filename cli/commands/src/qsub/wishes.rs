@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 
 use grapnel_hook_api::attribute::job;
-use grapnel_hook_api::{Text, Vars};
+use grapnel_hook_api::{ArrayRange, Text, Vars};
 use grapnel_wire::{Setting, Task};
 
 use super::{COMMAND, directives, words};
@@ -37,6 +37,9 @@ impl Wishes {
                 "J" => {
                     let (range, most) =
                         value.split_once('%').map_or((value, None), |(range, most)| (range, Some(most)));
+                    if range.parse::<ArrayRange>().is_ok_and(|range| range.first == range.last) {
+                        return Err(Stop::illegal(option, "an array's last index lies beyond its first"));
+                    }
                     wishes.settings.push(checked(option, job::ARRAY_INDICES_SUBMITTED, range)?);
                     wishes.settings.extend(most.map(|most| checked(option, job::MAX_RUN_SUBJOBS, most)).transpose()?);
                 }

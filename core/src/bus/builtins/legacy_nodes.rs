@@ -17,6 +17,10 @@ pub(super) fn run(core: &Core, op: &Op, invocation: &Invocation) -> Edits {
     if let Some(origin) = &op.origin {
         return origin.translation_edits(attr, &request);
     }
+    // Unlike a job, a reservation may say how to place the one chunk that it gets by default.
+    if invocation.event == Event::ResvSub && !request.contains("nodes") && !request.contains("procs") {
+        request.remove("place");
+    }
     if invocation.event == Event::ModifyJob {
         if !request.iter().any(|(name, _)| core.shapes_request(name)) {
             return Ok(Vec::new());
