@@ -171,6 +171,8 @@ def apply(event: Any, edit: Any, is_whole: bool) -> None:
 
 def main() -> None:
     event: Any = pbs.event()
+    if str(int(event.type)) not in SETTINGS["events"]:
+        event.accept()
     name, roles = SETTINGS["events"][str(int(event.type))]
     on_host = name.startswith("exec")
     try:

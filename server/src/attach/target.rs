@@ -97,8 +97,15 @@ impl Target {
         .await?;
         if let Some(freq) = wanted.freq {
             self.qmgr(&format!("set hook {HOOK} freq={freq}")).await?;
+            self.cancel_timer().await?;
         }
         Ok(())
+    }
+
+    /// Setting `freq` starts a timer in OpenPBS's server even for a hook on hosts. It outlives the hook, and the
+    /// server then spins on freed memory. Removing the `periodic` event, which the hook never had, ends it.
+    async fn cancel_timer(&self) -> Result<String> {
+        self.qmgr(&format!("set hook {HOOK} event-=periodic")).await
     }
 
     /// Jobs whose start was refused while Grapnel was down would wait for the scheduler's next round.
@@ -114,6 +121,9 @@ impl Target {
         if self.installed().await?.is_none() {
             return Ok(vec!["PBS has no forwarding hook: nothing was changed.".into()]);
         }
+        self.cancel_timer().await?;
+        // With events on hosts, its name would stay taken until every host had answered.
+        self.qmgr(&format!("unset hook {HOOK} event")).await?;
         self.qmgr(&format!("delete hook {HOOK}")).await?;
         Ok(vec![format!("Detached: PBS's hook {HOOK} is removed.")])
     }
