@@ -17,6 +17,7 @@ use std::sync::Arc;
 use grapnel_hook_api::{Failure, FailureKind};
 use grapnel_runtime::engine::{Context, Engine};
 use mlua::chunk::ChunkMode;
+use mlua::state::{GcGenParams, GcMode};
 use mlua::{Function, LuaString, Table};
 
 pub struct Lua {
@@ -54,6 +55,8 @@ impl Engine for Lua {
 fn prepare(lua: &mlua::Lua, context: Arc<Context>) -> mlua::Result<Function> {
     // Half of the worker's cap: the allocator's overhead and the session need the rest.
     lua.set_memory_limit(usize::try_from(context.hook.memory_bytes / 2).unwrap_or(usize::MAX))?;
+    // All that a call makes dies young.
+    lua.gc_set_mode(GcMode::Generational(GcGenParams::default()));
     lua.set_app_data(context.clone());
     let hook = compile(lua, &context.hook.name, &context.hook.source)?;
 

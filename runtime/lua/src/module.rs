@@ -25,8 +25,11 @@ pub fn create(lua: &Lua, hook: &Context) -> Result<Table> {
     pbs.set("json", lua.create_table_from(codec)?)?;
 
     let module = Module { lua, pbs };
-    module.add("event", |_, ()| Ok(Object(Handle::EVENT)))?;
-    module.add("server", |_, ()| Ok(Object(Handle::SERVER)))?;
+    for (name, handle) in [("event", Handle::EVENT), ("server", Handle::SERVER)] {
+        // These handles are good in every call, so one userdata serves them all.
+        let object = lua.create_userdata(Object(handle))?;
+        module.add(name, move |_, ()| Ok(object.clone()))?;
+    }
     module.add("vnode", |lua, name: String| Ok(Object(context(lua).session().new_vnode(&name))))?;
     module.add("size", |_, value| Amount::of(Type::Size, &value))?;
     module.add("duration", |_, value| Amount::of(Type::Duration, &value))?;
