@@ -134,7 +134,7 @@ impl Core {
         }
         let Some(spec) = link.hook.spec.clone() else { return self.absorb(chain, &link, Outcome::default(), None) };
         let invocation = Arc::make_mut(&mut chain.fired.invocation);
-        let version = chain.op.origin.as_ref().map_or(self.config_version, |origin| origin.config_version());
+        let version = chain.op.origin.as_ref().map_or(self.config_version, |origin| origin.config_version);
         (invocation.now, invocation.config_version) = (self.seconds(), version);
         let fields = &mut invocation.subjects[Invocation::EVENT].object.attrs;
         fields.set(event::HOOK_NAME, link.hook.name.clone());

@@ -38,6 +38,8 @@ pub const EVENTS: Events = Events::of(&[
 pub struct Origin {
     /// Chosen by the driver. It comes back with each [`Progress`].
     pub client: ClientId,
+    /// Stands in for this server's own in each invocation, and is never equal to it.
+    pub config_version: u64,
     pub defs: Arc<ResourceDefs>,
     /// The resources that an alter removes.
     pub removed: Vec<Text>,
@@ -90,13 +92,6 @@ pub(crate) struct Forwarding {
 /// The subject under which the traces of the other server's job or reservation are kept.
 pub fn subject(id: &str) -> Text {
     text!("attached-{}", id.split('.').next().unwrap_or(id))
-}
-
-impl Origin {
-    /// The other server can change at any time, so workers may cache nothing from one event to the next.
-    pub(crate) fn config_version(&self) -> u64 {
-        self.client | 1 << 63
-    }
 }
 
 impl Core {

@@ -85,7 +85,13 @@ async fn converse(driver: &Rc<Driver>, line: &mut Line) -> Result<Json> {
     let kind = kind.with_context(|| format!("{} cannot be forwarded", event.name))?;
     let defs = driver.attachment.defs(driver, &event.home, kind)?;
     let fields = read_attrs(Kind::Event, &event.fields, &defs);
-    let mut invocation = Invocation::new(kind, clock::now() / 1000, event.host, 0, fields);
+    let versions = driver.attachment.versions.clone();
+    let version = if kind.is_on_host() {
+        versions.borrow_mut().fresh()
+    } else {
+        versions.borrow_mut().current(&event.home, &defs)
+    };
+    let mut invocation = Invocation::new(kind, clock::now() / 1000, event.host, version, fields);
     for role in kind.def().roles {
         let playing = event.subjects.iter().filter(|(name, _)| name == role.def().name);
         invocation = playing.fold(invocation, |all, (_, object)| all.with(*role, object.read(role.def().kind, &defs)));
@@ -93,7 +99,7 @@ async fn converse(driver: &Rc<Driver>, line: &mut Line) -> Result<Json> {
     let removed = event.subjects.first().map(|(_, object)| object.emptied()).unwrap_or_default();
 
     let (errands, mut inbox) = mpsc::unbounded_channel();
-    let remote = Rc::new(Remote::new(errands, defs));
+    let remote = Rc::new(Remote::new(errands, defs, versions));
     let client = driver.attachment.enter(remote.clone());
     spawn_local(start(driver.clone(), remote, client, removed, invocation));
     let decided = run_errands(line, &mut inbox).await;
@@ -116,7 +122,8 @@ async fn start(driver: Rc<Driver>, remote: Rc<Remote>, client: ClientId, removed
             }
         }
     }
-    let origin = Origin { client, defs: remote.defs.clone(), removed, unknown_hosts };
+    let origin =
+        Origin { client, config_version: invocation.config_version, defs: remote.defs.clone(), removed, unknown_hosts };
     driver.step(Input::Forward { origin, invocation });
 }
 

@@ -169,6 +169,14 @@ def apply(event: Any, edit: Any, is_whole: bool) -> None:
         assign(getattr(thing, attribute), key, value, is_whole)
 
 
+def drop_unused_maps(job: Any) -> None:
+    """OpenPBS would make each map that a new job cannot have yet, and then search it for every known resource."""
+    stored = getattr(job, "__pad_values", None)
+    for name in job.attributes if stored is not None else ():
+        if name not in stored and name != "Resource_List" and name.lower().startswith(("resource", "estimated")):
+            delattr(job, name)
+
+
 def main() -> None:
     event: Any = pbs.event()
     if str(int(event.type)) not in SETTINGS["events"]:
@@ -195,6 +203,8 @@ def main() -> None:
                 event.reject(decision["reject"] or problem)
     if decision["reject"] is not None:
         event.reject(decision["reject"])
+    if OPENPBS and name == "queuejob":
+        drop_unused_maps(event.job)
     event.accept()
 
 

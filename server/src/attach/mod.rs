@@ -9,6 +9,7 @@ pub(crate) mod requests;
 mod target;
 mod upkeep;
 mod verdict;
+mod version;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -31,6 +32,7 @@ pub use target::Target;
 use tokio::net::UnixListener;
 use tokio::sync::{Mutex, Notify};
 use tokio::task::spawn_local;
+use version::Versions;
 
 use crate::driver::Driver;
 
@@ -58,6 +60,7 @@ pub(crate) struct Attachment {
     pub loaded: Notify,
     events: RefCell<HashMap<ClientId, Rc<Remote>>>,
     last_event: Cell<ClientId>,
+    versions: Rc<RefCell<Versions>>,
     /// PBS's file of custom resources, and what it means.
     defs: RefCell<Option<(String, Arc<ResourceDefs>)>>,
 }
@@ -75,6 +78,7 @@ impl Attachment {
             loaded: Notify::new(),
             events: RefCell::default(),
             last_event: Cell::default(),
+            versions: Rc::default(),
             defs: RefCell::default(),
         })
     }

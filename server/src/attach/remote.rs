@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use grapnel_hook_api::attribute::{queue, server};
@@ -12,6 +13,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::{mpsc, oneshot};
 
 use super::objects::{Described, read_value};
+use super::version::Versions;
 
 /// For the task that holds the connection. A hook that is killed in the middle of a question then leaves it in step.
 pub enum Errand {
@@ -23,13 +25,18 @@ pub enum Errand {
 pub struct Remote {
     pub errands: mpsc::UnboundedSender<Errand>,
     pub defs: Arc<ResourceDefs>,
+    versions: Rc<RefCell<Versions>>,
     found: RefCell<HashMap<(Kind, Text), Option<Object>>>,
     listed: RefCell<HashMap<(Kind, Option<Text>), Range<u64>>>,
 }
 
 impl Remote {
-    pub fn new(errands: mpsc::UnboundedSender<Errand>, defs: Arc<ResourceDefs>) -> Self {
-        Self { errands, defs, found: RefCell::default(), listed: RefCell::default() }
+    pub fn new(
+        errands: mpsc::UnboundedSender<Errand>,
+        defs: Arc<ResourceDefs>,
+        versions: Rc<RefCell<Versions>>,
+    ) -> Self {
+        Self { errands, defs, versions, found: RefCell::default(), listed: RefCell::default() }
     }
 
     async fn ask<T: DeserializeOwned>(&self, question: Json) -> Option<T> {
@@ -44,6 +51,10 @@ impl Remote {
         Some(match query {
             Query::Defs => Answer::Defs((*self.defs).clone()),
             Query::Find { kind, name } if is_kept(kind) || kind == Kind::Server => {
+                if kind == Kind::Queue {
+                    // It says whether a queue may be kept.
+                    self.find(Kind::Server, "").await?;
+                }
                 Answer::Object(self.find(kind, &name).await?)
             }
             Query::List { kind, queue } if is_kept(kind) && queue.as_deref().is_none_or(is_name) => {
@@ -67,6 +78,7 @@ impl Remote {
         }
         let described: Option<Described> = self.ask(json!(["find", kind.name(), key.1])).await?;
         let object = described.map(|described| described.read(kind, &self.defs));
+        object.iter().for_each(|object| self.versions.borrow_mut().note(object));
         self.found.borrow_mut().insert(key, object.clone());
         Some(object)
     }

@@ -57,7 +57,10 @@ impl Driver {
                 } else if batch.is_empty() {
                     self.release(held, &Found::default());
                 } else {
+                    let is_unawaited =
+                        held.is_empty() && batch.changes.iter().all(|change| matches!(change, Change::Trace(_)));
                     match store.commit(batch).await {
+                        Ok(Ok(_)) if is_unawaited => self.gather_traces().await,
                         Ok(Ok(found)) => self.release(held, &found),
                         Ok(Err(failed)) => return Halt::Unstored(cannot_store(&failed.cause)),
                         Err(_) => return Halt::Unstored(cannot_store("has lost its writer")),
@@ -71,6 +74,17 @@ impl Driver {
             never = self.tick() => never,
             halt = storing => halt,
         }
+    }
+
+    /// Traces that nobody waits for, such as those of forwarded events, need not take a commit each.
+    async fn gather_traces(&self) {
+        const LONGEST: Duration = Duration::from_millis(100);
+        let awaited = async {
+            while self.held.borrow().is_empty() && !self.stopping.get() {
+                self.unstored.notified().await;
+            }
+        };
+        _ = tokio::time::timeout(LONGEST, awaited).await;
     }
 
     async fn tick(self: &Rc<Self>) -> Halt {
