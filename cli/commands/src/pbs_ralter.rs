@@ -22,7 +22,7 @@ Changes a reservation, or the next occurrence of a standing one.
 
 fn run(session: &mut Session, arguments: Arguments) -> Outcome {
     let (settings, force) = (resv_settings(session, &arguments)?, arguments.forced()?);
-    let told = arguments.number::<u32>("I")?.is_some_and(|seconds| seconds > 0) || force;
+    let told = arguments.number::<u32>("I")?.is_some_and(|seconds| seconds > 0);
     let [operand] = &arguments.operands[..] else { return Err(Stop::usage("name one reservation")) };
     if settings.is_empty() {
         return Err(Stop::usage("give an option that says what to change"));

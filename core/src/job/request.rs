@@ -133,8 +133,12 @@ impl Core {
             translated.text("select").map(Select::parse).transpose()?.and_then(|mut select| select.chunks.pop());
         let mut chunk = loose.unwrap_or(Chunk::new(1, Vec::new()));
         self.fill(&mut chunk, defaults);
-        let has_usual_ncpus = self.default_chunks(queue).iter().any(|layer| layer.contains("ncpus"));
-        if chunk.resources.is_empty() && !has_usual_ncpus {
+        let usual_ncpus = self.default_chunks(queue).iter().find_map(|layer| layer.long("ncpus"));
+        if queue.is_some() && asked.is_empty() && defaults.is_empty() && usual_ncpus == Some(1) {
+            // PBS's spelling for a job that asks for nothing at all.
+            return Ok(("ncpus=1".into(), "pack".into()));
+        }
+        if chunk.resources.is_empty() && usual_ncpus.is_none() {
             chunk.set("ncpus", "1");
         }
         chunk.resources.sort_by_key(|(name, _)| name.to_lowercase());

@@ -124,7 +124,10 @@ impl Core {
         }
         let prefer_release = fired.fields().items(event::PREFER_RELEASE);
         let chunks = match resv.has_begun() || resv.kind == ResvKind::Maintenance {
-            true => self.keep_in_place(&resv, present, period, prefer_release, force)?,
+            true => {
+                let mended = if select.is_none() { self.mended_for(present, period) } else { None };
+                self.keep_in_place(&resv, mended.as_ref().unwrap_or(present), period, prefer_release, force)?
+            }
             false => self
                 .place_afresh(&resv, period, prefer_release)
                 .or_else(|setback| if force { Ok(present.chunks().to_vec()) } else { Err(setback) })?,

@@ -80,6 +80,16 @@ impl Core {
         self.plan_retry(number);
     }
 
+    /// The reservation with its bad chunks replaced by vnodes that are free for all of a new period, if there are any.
+    pub(super) fn mended_for(&self, resv: &Resv, period: Period) -> Option<Resv> {
+        let mut mended = Some(resv).filter(|resv| self.needs_repair(resv))?.clone();
+        mended.occurrences.front_mut()?.period = period;
+        let chunks = self.repaired(&mended, 0)?;
+        let first = mended.occurrences.front_mut()?;
+        (first.period, first.chunks) = (resv.period(), chunks);
+        Some(mended)
+    }
+
     /// The occurrence's chunks with a replacement for each that is not sound, unless jobs are still running on it.
     fn repaired(&self, resv: &Resv, position: usize) -> Option<Vec<HeldChunk>> {
         let occurrence @ Occurrence { period, chunks, .. } = resv.occurrences.get(position)?;

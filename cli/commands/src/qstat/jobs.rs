@@ -180,7 +180,7 @@ impl Detailed {
             let kept =
                 if comment.len() > line_width { comment.floor_char_boundary(line_width - 3) } else { comment.len() };
             out.extend([
-                if self.one_line { "    " } else { lead },
+                if self.one_line && !self.hosts { "    " } else { "\n   " },
                 &comment[..kept],
                 if kept < comment.len() { "..." } else { "" },
             ]);
