@@ -47,6 +47,8 @@ pub(crate) struct Run {
     usage: Usage,
     /// What hooks have reported for each host.
     reported: BTreeMap<Text, Resources>,
+    /// The job's walltime, in seconds, when each host that a resize added joined it.
+    joined: BTreeMap<Text, i64>,
     /// Sisters whose begin or prologue hooks failed, where the job tolerates that.
     pub failed_hosts: Vec<Text>,
     /// The hosts that have taken the job on, until it is launched.

@@ -42,6 +42,9 @@ impl Core {
         let staying: HashSet<_> = size.chunks.iter().map(|chunk| self.vnodes.host_of(chunk)).collect();
         let (kept, gone): (Vec<_>, Vec<_>) =
             self.live_hosts(key).into_iter().partition(|host| staying.contains(host.as_str()));
+        let (present, walltime) = (self.vnodes.hosts_of(&run.chunks), self.elapsed(run) / 1000);
+        let present: HashSet<_> = present.iter().map(Text::as_str).collect();
+        let joined: Vec<_> = staying.difference(&present).map(|host| (Text::from(*host), walltime)).collect();
         let last_events = if stage == Stage::Ending {
             &[Event::ExecJobEnd][..]
         } else {
@@ -65,6 +68,7 @@ impl Core {
             job.attrs = attrs;
             let Some(run) = job.run_mut() else { return };
             (run.chunks, run.parked, run.first, run.used_before) = (size.chunks, size.parked, Some(first), used);
+            run.joined.extend(joined);
             run.pruned = pruned.or(run.pruned.take());
             run.begun_hosts.retain(|host| !gone_set.contains(host));
         });

@@ -6,7 +6,7 @@ use serde_json::Map;
 use super::{Fate, Kill, Run};
 use crate::job::{Job, JobKey};
 use crate::op::Op;
-use crate::{Answered, Core, Question, Usage};
+use crate::{Answered, Core, Millis, Question, Usage};
 
 /// These describe a moment or a peak, so a phase has no share of them.
 const NOT_CUMULATIVE: [&str; 4] = ["cpupercent", "mem", "ncpus", "vmem"];
@@ -22,8 +22,12 @@ impl Run {
 }
 
 impl Core {
+    pub(super) fn elapsed(&self, run: &Run) -> Millis {
+        run.clock.map_or(0, |clock| clock.stopped.unwrap_or(self.now) - clock.since).max(0)
+    }
+
     fn measured(&self, job: &Job, run: &Run) -> Resources {
-        let millis = run.clock.map_or(0, |clock| clock.stopped.unwrap_or(self.now) - clock.since).max(0);
+        let millis = self.elapsed(run);
         let cpu_millis = run.usage.cpu_millis.min(i64::MAX as u64 / 100) as i64;
         let used: [(_, Value); 6] = [
             ("cpupercent", (cpu_millis * 100 / millis.max(1000)).into()),
@@ -36,8 +40,12 @@ impl Core {
         used.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
 
+    /// A host's walltime counts from when it joined the job.
     pub(crate) fn used_on(&self, job: &Job, run: &Run, host: &str) -> Resources {
         let mut used = self.measured(job, run);
+        if let Some(joined) = run.joined.get(host) {
+            used.set("walltime", Value::seconds(self.elapsed(run) / 1000 - joined));
+        }
         run.reported
             .get(host)
             .into_iter()
