@@ -112,6 +112,19 @@ fn against_shows_only_what_differs() {
 }
 
 #[test]
+fn a_difference_is_laid_to_the_hook_that_made_it() {
+    let terminal = Terminal::new();
+    terminal.write("log", log(1));
+    site(&terminal, "old", CAP, "");
+    terminal.write("new/more.lua", "pbs.event().job.Resource_List.walltime = pbs.duration(7200)");
+    site(&terminal, "new", CAP, "create hook more event=queuejob\nimport hook more application/x-lua default more.lua");
+    for sites in ["new --against old", "old --against new"] {
+        let hooks = replay(&terminal, &format!("{sites} log"))["by_hook"].take();
+        assert_eq!((&hooks[0]["name"], &hooks[1]), (&json!("more"), &Value::Null));
+    }
+}
+
+#[test]
 fn hooks_change_nothing_outside_unless_that_is_asked_for() {
     let terminal = Terminal::new();
     terminal.write("log", log(1));

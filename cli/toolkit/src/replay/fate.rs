@@ -75,11 +75,18 @@ pub struct Finding {
     pub message: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Edit {
+    pub hook: Text,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Fate {
     pub outcome: Outcome,
     pub findings: Vec<Finding>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<Edit>,
     /// The job as it was queued, where it is needed for a comparison.
     #[serde(skip)]
     pub result: Option<Attrs>,
@@ -112,7 +119,8 @@ impl Fate {
                 Verdict::Fail(failure) => found(Outcome::Failed, format!("{}: {}", failure.kind, failure.message)),
                 // A refused job keeps no edit, and its owner sees why it was refused.
                 Verdict::Accept if refusal.is_none() => {
-                    let changes: Vec<_> = step.changes.into_iter().filter(is_real).collect();
+                    let own = |change| Edit { hook: step.hook.clone(), change };
+                    let changes: Vec<_> = step.changes.into_iter().filter(is_real).map(own).collect();
                     if !changes.is_empty() {
                         found(Outcome::Changed, names(&changes));
                     }
@@ -147,26 +155,19 @@ impl Fate {
             (Some(_), None) => (Outcome::NewlyRejected, self.findings),
             (None, Some(_)) => (Outcome::NewlyAccepted, old.findings),
             (before, after) => {
-                changes =
+                let differing =
                     before.as_ref().zip(after.as_ref()).map(|(old, new)| difference(old, new)).unwrap_or_default();
+                changes = differing.into_iter().map(|change| blame(change, &self, &old)).collect();
                 let reworded = |finding: Finding| Finding { message: format!("was: {}", finding.message), ..finding };
                 match changes.as_slice() {
                     [] => (Outcome::OtherMessage, said(gained).chain(said(lost).map(reworded)).collect()),
-                    _ => (Outcome::OtherResult, blame(&changes, &self, &old)),
+                    _ => (Outcome::OtherResult, by_hook(&changes)),
                 }
             }
         };
         let findings: Vec<_> = findings.into_iter().map(|finding| Finding { outcome, ..finding }).collect();
         let same = outcome == Outcome::OtherMessage && findings.is_empty();
         Self { outcome: if same { Outcome::Same } else { outcome }, findings, changes, result: None }
-    }
-
-    /// The hook that last changed this attribute.
-    fn editor_of(&self, what: &str) -> Option<&Text> {
-        let edits = |finding: &&Finding| {
-            finding.outcome == Outcome::Changed && finding.message.split(", ").any(|name| name == what)
-        };
-        self.findings.iter().rfind(edits).map(|finding| &finding.hook)
     }
 }
 
@@ -175,24 +176,35 @@ fn is_real(change: &Change) -> bool {
     change.before != change.after || change.after.is_none()
 }
 
-fn names(changes: &[Change]) -> String {
-    changes.iter().map(|change| change.what.as_str()).collect::<Vec<_>>().join(", ")
+fn names(edits: &[Edit]) -> String {
+    edits.iter().map(|edit| edit.change.what.as_str()).collect::<Vec<_>>().join(", ")
 }
 
-/// The hooks behind a difference. One that no hook made comes from the server's settings.
-fn blame(changes: &[Change], new: &Fate, old: &Fate) -> Vec<Finding> {
-    let mut by_hook = BTreeMap::<Text, Vec<Change>>::new();
-    for change in changes {
-        if let Some(hook) = new.editor_of(&change.what).or_else(|| old.editor_of(&change.what)) {
-            by_hook.entry(hook.clone()).or_default().push(change.clone());
-        }
+/// The hook behind a difference: one that edits the attribute on one site alone, or else the first to edit it otherwise.
+fn blame(change: Change, new: &Fate, old: &Fate) -> Edit {
+    let without_twin = |are_twins: fn(&Edit, &Edit) -> bool| {
+        [(new, old), (old, new)].into_iter().find_map(|(one, other)| {
+            let mut edits = one.changes.iter().filter(|edit| edit.change.what == change.what);
+            edits.find(|edit| !other.changes.iter().any(|twin| are_twins(edit, twin)))
+        })
+    };
+    let cause = without_twin(|a, b| a.hook == b.hook && a.change.what == b.change.what).or(without_twin(Edit::eq));
+    Edit { hook: cause.map_or(SERVER.into(), |edit| edit.hook.clone()), change }
+}
+
+/// What the server works out follows from the hooks' edits, so it is named only where no hook made a difference.
+fn by_hook(edits: &[Edit]) -> Vec<Finding> {
+    let mut hooks = BTreeMap::<&str, Vec<Edit>>::new();
+    edits.iter().for_each(|edit| hooks.entry(&edit.hook).or_default().push(edit.clone()));
+    if hooks.len() > 1 {
+        hooks.remove(SERVER);
     }
-    if by_hook.is_empty() {
-        by_hook.insert(SERVER.into(), changes.to_vec());
-    }
-    let finding =
-        |(hook, changes): (_, Vec<_>)| Finding { outcome: Outcome::OtherResult, hook, message: names(&changes) };
-    by_hook.into_iter().map(finding).collect()
+    let finding = |(hook, edits): (&str, Vec<_>)| Finding {
+        outcome: Outcome::OtherResult,
+        hook: hook.into(),
+        message: names(&edits),
+    };
+    hooks.into_iter().map(finding).collect()
 }
 
 fn difference(old: &Attrs, new: &Attrs) -> Vec<Change> {

@@ -131,7 +131,7 @@ impl Report {
             let Some(job) = self.samples.iter().find(|job| found.samples.contains(&job.id)) else { continue };
             let sample = format!("{} by {}: qsub {}", job.id, job.user, job.request);
             writeln!(out, "    {}", style(printable(&sample)).dim())?;
-            let own = job.fate.changes.iter().filter(|change| finding.message.contains(&*change.what));
+            let own = job.fate.changes.iter().filter(|edit| edit.hook == finding.hook).map(|edit| &edit.change);
             own.take(TOP).try_for_each(|change| writeln!(out, "    {}", style(printable(&describe(change))).dim()))?;
         }
         write_rest(out, self.by_message.len())
