@@ -125,6 +125,10 @@ impl Server {
         let (mut core, store) = self.load(&users)?;
         let attachment = Attachment::new(self.home.root(), self.attach_socket(), self.role)?;
         core.set_attached(attachment.is_attached());
+        if closed.is_some() {
+            // A host's site is in the store by now, and is not loaded a second time.
+            attachment.loaded.notify_one();
+        }
         let [listener, forwarded] = self.listen()?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(16).build()?;
         let halt = tokio::task::LocalSet::new().block_on(&runtime, async {

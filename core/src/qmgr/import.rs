@@ -135,8 +135,9 @@ impl Core {
             settings: super::hook_object(hook)
                 .attrs
                 .iter()
+                // An attached server tells a built-in hook that the site has turned on from one that is on by default.
+                .filter(|(attr, _)| !hook.is_builtin() || hook.attrs.contains(*attr))
                 .map(|(attr, value)| Setting::new(attr, value.to_text()))
-                .filter(|setting| !hook.is_builtin() || setting.name != "order")
                 .collect(),
             source: hook.source.clone(),
             config: hook.config.clone(),

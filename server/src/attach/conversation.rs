@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use grapnel_core::forward::{self, Origin};
 use grapnel_core::{ClientId, Input};
 use grapnel_hook_api::attribute::{job, resv};
+use grapnel_hook_api::event::Shape;
 use grapnel_hook_api::{Event, Invocation, Kind, Role, Text};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -94,6 +95,8 @@ async fn converse(driver: &Rc<Driver>, line: &mut Line) -> Result<Json> {
     let mut invocation = Invocation::new(kind, clock::now() / 1000, event.host, version, fields);
     for role in kind.def().roles {
         let playing = event.subjects.iter().filter(|(name, _)| name == role.def().name);
+        let is_whole = role.def().shape != Shape::One || playing.clone().count() == 1;
+        ensure!(is_whole, "this {} has no {}, or several", kind.name(), role.def().name);
         invocation = playing.fold(invocation, |all, (_, object)| all.with(*role, object.read(role.def().kind, &defs)));
     }
     let removed = event.subjects.first().map(|(_, object)| object.emptied()).unwrap_or_default();

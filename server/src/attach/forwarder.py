@@ -9,7 +9,6 @@ import json
 import os
 import re
 import socket
-import sys
 import time
 from typing import Any
 
@@ -18,7 +17,8 @@ import pbs
 # Filled in when it is installed.
 SETTINGS: Any = None
 
-OPENPBS = "_pbs_v1" in sys.modules
+# Otherwise the PBS server is another Grapnel, whose module needs none of the workarounds.
+OPENPBS = not hasattr(pbs, "chunks")
 NAME_ATTRIBUTES = {"job": "id", "resv": "resvid"}
 
 
@@ -42,7 +42,8 @@ def plain(value: Any) -> Any:
         if '"' not in text and "'" not in text and "[" not in text and all(len(pair) == 2 for pair in pairs):
             return dict(pairs)
         value["ncpus"]
-    return {name: str(each) for name, each in values_of(value) if each is not None and name[0] != "_"}
+    entries = values_of(value) + [(name, getattr(value, name)) for name in value._attributes_unknown]
+    return {name: str(each) for name, each in entries if each is not None and name[0] != "_"}
 
 
 def values_of(thing: Any) -> Any:
@@ -132,8 +133,12 @@ def consult(event: Any, name: str, roles: Any, on_host: bool) -> Any:
 
 def assign(thing: Any, name: str, value: Any, is_whole: bool) -> None:
     """OpenPBS wants a value of the attribute's own class, and reads None as an empty text or as 0."""
+    if OPENPBS and value is None and name in getattr(thing, "_attributes_unknown", ()):
+        del thing._attributes_unknown[name]
+        return
     if OPENPBS and value is None and is_whole and name in thing.attributes:
-        return delattr(thing, name)
+        delattr(thing, name)
+        return
     classes = getattr(getattr(type(thing), name, None), "_value_type", None) if OPENPBS else None
     is_map = hasattr(type(thing), "keys")
     if value is not None and name == "queue" and not is_map:
@@ -172,7 +177,9 @@ def apply(event: Any, edit: Any, is_whole: bool) -> None:
 def drop_unused_maps(job: Any) -> None:
     """OpenPBS would make each map that a new job cannot have yet, and then search it for every known resource."""
     stored = getattr(job, "__pad_values", None)
-    for name in job.attributes if stored is not None else ():
+    if stored is None:
+        return
+    for name in job.attributes:
         if name not in stored and name != "Resource_List" and name.lower().startswith(("resource", "estimated")):
             delattr(job, name)
 
@@ -185,7 +192,7 @@ def main() -> None:
     on_host = name.startswith("exec")
     try:
         decision = consult(event, name, roles, on_host)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # noqa: BLE001 - whatever went wrong, the site's choice holds
         # A reject on a host would requeue, hold or delete a job.
         accepts = on_host or SETTINGS["accept"]
         outcome = "goes on without it" if accepts else "is refused"
