@@ -97,8 +97,7 @@ def connect(home: str, on_host: bool) -> socket.socket:
     return link
 
 
-def consult(event: Any, name: str, roles: Any, on_host: bool) -> Any:
-    deadline = time.monotonic() + SETTINGS["patience"]
+def describe_event(event: Any, name: str, roles: Any, home: str) -> Any:
     subjects = []
     for role, kind, many in roles:
         found = getattr(event, role, None)
@@ -107,20 +106,44 @@ def consult(event: Any, name: str, roles: Any, on_host: bool) -> Any:
     fields = {"requestor": str(event.requestor), "requestor_host": str(event.requestor_host)}
     if name == "movejob":
         fields["src_queue"] = str(event.src_queue)
-    home = (on_host and pbs.pbs_conf.get("PBS_MOM_HOME")) or pbs.pbs_conf["PBS_HOME"]
     host = pbs.get_local_nodename()
-    message: Any = {"event": {"name": name, "host": host, "home": home, "fields": fields, "subjects": subjects}}
+    return {"event": {"name": name, "host": host, "home": home, "fields": fields, "subjects": subjects}}
+
+
+def send(link: socket.socket, message: Any) -> None:
+    link.sendall(json.dumps(message, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
+
+
+def prepare_new_job(job: Any) -> None:
+    """Shortens what OpenPBS does after the hook, while Grapnel is at work.
+
+    OpenPBS would load the resources, make each map that a new job cannot have yet, and search it for every resource.
+    """
+    job.Resource_List["ncpus"]
+    stored = getattr(job, "__pad_values", None)
+    if stored is None:
+        return
+    for name in job.attributes:
+        if name.startswith(("resource", "Resource_List_", "estimated")) and name not in stored:
+            delattr(job, name)
+
+
+def consult(event: Any, name: str, roles: Any, on_host: bool) -> Any:
+    deadline = time.monotonic() + SETTINGS["patience"]
+    home = (on_host and pbs.pbs_conf.get("PBS_MOM_HOME")) or pbs.pbs_conf["PBS_HOME"]
     listed: Any = []
     with connect(home, on_host) as link, link.makefile("rb") as lines:
+        send(link, describe_event(event, name, roles, home))
+        if OPENPBS and name == "queuejob":
+            prepare_new_job(event.job)
         while True:
-            link.sendall(json.dumps(message, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
-            line = b"\n"
-            while line == b"\n":
-                left = deadline - time.monotonic()
-                if left <= 0:
-                    raise OSError("it took too long")
-                link.settimeout(min(left, SETTINGS["silence"]))
-                line = lines.readline()
+            left = deadline - time.monotonic()
+            if left <= 0:
+                raise OSError("it took too long")
+            link.settimeout(min(left, SETTINGS["silence"]))
+            line = lines.readline()
+            if line == b"\n":
+                continue
             if not line.endswith(b"\n"):
                 raise OSError("it closed the connection")
             reply = json.loads(line)
@@ -128,7 +151,7 @@ def consult(event: Any, name: str, roles: Any, on_host: bool) -> Any:
                 raise OSError(reply["error"])
             if "ask" not in reply:
                 return reply
-            message = answer(reply["ask"], listed, deadline)
+            send(link, answer(reply["ask"], listed, deadline))
 
 
 def assign(thing: Any, name: str, value: Any, is_whole: bool) -> None:
@@ -174,16 +197,6 @@ def apply(event: Any, edit: Any, is_whole: bool) -> None:
         assign(getattr(thing, attribute), key, value, is_whole)
 
 
-def drop_unused_maps(job: Any) -> None:
-    """OpenPBS would make each map that a new job cannot have yet, and then search it for every known resource."""
-    stored = getattr(job, "__pad_values", None)
-    if stored is None:
-        return
-    for name in job.attributes:
-        if name not in stored and name != "Resource_List" and name.lower().startswith(("resource", "estimated")):
-            delattr(job, name)
-
-
 def main() -> None:
     event: Any = pbs.event()
     if str(int(event.type)) not in SETTINGS["events"]:
@@ -210,8 +223,6 @@ def main() -> None:
                 event.reject(decision["reject"] or problem)
     if decision["reject"] is not None:
         event.reject(decision["reject"])
-    if OPENPBS and name == "queuejob":
-        drop_unused_maps(event.job)
     event.accept()
 
 
