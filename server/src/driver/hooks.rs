@@ -29,5 +29,6 @@ impl Listener for Call<'_> {
 
 pub async fn call(driver: Rc<Driver>, ticket: Ticket, hook: Arc<HookSpec>, invocation: Arc<Invocation>) {
     let outcome = driver.pool.call(&hook, &invocation, &mut Call { driver: &driver, ticket }).await;
+    driver.hook_calls.update(|count| count - 1);
     driver.step(Input::HookDone { ticket, outcome });
 }

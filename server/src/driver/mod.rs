@@ -52,6 +52,7 @@ pub struct Driver {
     recipients: RefCell<HashMap<ClientId, Rc<dyn Recipient>>>,
     last_client: Cell<ClientId>,
     held: RefCell<Vec<Held>>,
+    hook_calls: Cell<usize>,
     stopping: Cell<bool>,
     broken: Cell<bool>,
     watch: Watch,
@@ -77,6 +78,7 @@ impl Driver {
             recipients: RefCell::default(),
             last_client: Cell::default(),
             held: RefCell::default(),
+            hook_calls: Cell::default(),
             stopping: Cell::default(),
             broken: Cell::default(),
             watch: Watch::new(),
@@ -169,6 +171,7 @@ impl Driver {
                     }
                 }
                 Effect::CallHook { ticket, hook, invocation } => {
+                    self.hook_calls.update(|count| count + 1);
                     spawn_local(hooks::call(self.clone(), ticket, hook, invocation));
                 }
                 Effect::HooksChanged(hooks) => self.pool.set_hooks(&hooks),

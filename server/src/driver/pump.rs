@@ -17,6 +17,8 @@ use crate::{logs, runs};
 /// Timers do not follow the wall clock, so it is read at least this often.
 const LONGEST_SLEEP: Millis = 1000;
 const RETRY: Duration = Duration::from_millis(200);
+/// The changes of a request or two.
+const SMALL_BATCH: usize = 16;
 
 pub enum Halt {
     Stopped,
@@ -59,11 +61,12 @@ impl Driver {
                 } else {
                     let is_unawaited =
                         held.is_empty() && batch.changes.iter().all(|change| matches!(change, Change::Trace(_)));
-                    match store.commit(batch).await {
-                        Ok(Ok(_)) if is_unawaited => self.gather_traces().await,
-                        Ok(Ok(found)) => self.release(held, &found),
-                        Ok(Err(failed)) => return Halt::Unstored(cannot_store(&failed.cause)),
-                        Err(_) => return Halt::Unstored(cannot_store("has lost its writer")),
+                    let may_block = batch.changes.len() <= SMALL_BATCH && self.waits_only_for(&held);
+                    match store.commit(batch, may_block).await {
+                        Some(Ok(_)) if is_unawaited => self.gather_traces().await,
+                        Some(Ok(found)) => self.release(held, &found),
+                        Some(Err(failed)) => return Halt::Unstored(cannot_store(&failed.cause)),
+                        None => return Halt::Unstored(cannot_store("has lost its writer")),
                     }
                 }
             }
@@ -74,6 +77,13 @@ impl Driver {
             never = self.tick() => never,
             halt = storing => halt,
         }
+    }
+
+    /// Whether these replies are all that the server has in hand, so that waiting for the disk holds up nothing else.
+    fn waits_only_for(&self, held: &[Held]) -> bool {
+        matches!(held, [Held::Reply(_)] | [Held::Reply(_), Held::Reply(_)])
+            && self.recipients.borrow().is_empty()
+            && self.hook_calls.get() == 0
     }
 
     /// Traces that nobody waits for, such as those of forwarded events, need not take a commit each.
@@ -145,7 +155,7 @@ impl Driver {
         };
         let trying = async {
             let mut batch = Batch { changes: self.take_changes().unwrap_or_default(), probe: true, ..Batch::default() };
-            while let Ok(Err(Failed { batch: again, .. })) = store.commit(batch).await {
+            while let Some(Err(Failed { batch: again, .. })) = store.commit(batch, false).await {
                 if self.stopping.get() || self.broken.get() {
                     return !self.stopping.get();
                 }

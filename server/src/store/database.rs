@@ -1,8 +1,11 @@
 //! The SQLite file: its format, its checks, and its size on disk. A file that fails a check is left as it is.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use nix::sys::statvfs::fstatvfs;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row};
 
 /// Raised whenever a release could not read what an earlier one stored, or the reverse.
@@ -10,6 +13,8 @@ const FORMAT: i64 = 1;
 pub const PAGE_BYTES: i64 = 4096;
 /// The most pages given back at once, so that a request never waits long behind them.
 const SHRINK_PAGES: i64 = 1024;
+/// The size at which SQLite starts its write-ahead log again from the top.
+const LOG_BYTES: u64 = 4 << 20;
 
 /// SQLite checks its own structure but not what it holds, so rows and scripts carry a checksum.
 const SCHEMA: &str = "
@@ -47,6 +52,20 @@ pub fn open(path: &Path, expected: bool) -> Result<Connection> {
     database
         .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608")?;
     Ok(database)
+}
+
+/// Pads the write-ahead log with zeros, which SQLite takes for its end, if the disk has plenty of room.
+/// A commit that overwrites is twice as quick as one that has to grow the file.
+pub fn pad_log(path: &Path) -> Result<()> {
+    let mut log = File::options().append(true).open(path.with_extension("db-wal"))?;
+    let disk = fstatvfs(&log)?;
+    if disk.blocks_available().saturating_mul(disk.fragment_size()) > 100 * LOG_BYTES {
+        // A page at a time, or the kernel would cache larger pieces and write a whole one for each commit.
+        for _ in (log.metadata()?.len()..LOG_BYTES).step_by(PAGE_BYTES as usize) {
+            log.write_all(&[0; PAGE_BYTES as usize])?;
+        }
+    }
+    Ok(())
 }
 
 /// Reads every page. It has a connection of its own, so that it can run beside the loading of the rows.

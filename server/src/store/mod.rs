@@ -1,4 +1,4 @@
-//! The durable state. One thread writes it, a batch at a time, so that requests share an `fsync`.
+//! The durable state. It is written a batch at a time, so that requests share an `fsync`.
 
 mod database;
 mod ledger;
@@ -6,8 +6,8 @@ mod traces;
 mod writer;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -17,9 +17,6 @@ use grapnel_hook_api::Text;
 use grapnel_wire::Trace;
 use tokio::sync::oneshot;
 pub use writer::Writer;
-
-/// The pause after which the writer does its housekeeping.
-const IDLE: Duration = Duration::from_millis(200);
 
 /// Changes that are stored all or not at all, and what to read once they are.
 #[derive(Default)]
@@ -52,47 +49,64 @@ pub struct Failed {
     pub cause: String,
 }
 
-type Work = (Batch, oneshot::Sender<Result<Found, Failed>>);
+/// `None` only tells the thread that there may be housekeeping to do.
+type Work = Option<(Batch, oneshot::Sender<Result<Found, Failed>>)>;
+
+struct Shared {
+    writer: Writer,
+    /// The thread has no housekeeping in view.
+    is_parked: bool,
+}
 
 /// Dropping it waits until the database is closed.
 pub struct Store {
+    shared: Arc<Mutex<Shared>>,
     work: Option<mpsc::Sender<Work>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Store {
-    pub fn start(mut writer: Writer) -> Result<Self> {
-        let (work, inbox) = mpsc::channel::<Work>();
-        let thread = std::thread::Builder::new().name("store".into()).spawn(move || {
-            let mut pause = IDLE;
-            loop {
-                match inbox.recv_timeout(pause) {
-                    Ok((batch, done)) => {
-                        match writer.commit(&batch) {
-                            Ok(()) => _ = done.send(Ok(writer.read(&batch))),
-                            Err(error) => _ = done.send(Err(Failed { batch, cause: error.to_string() })),
-                        }
-                        pause = IDLE;
-                        if writer.is_overdue() {
-                            writer.settle();
-                        }
-                    }
-                    Err(RecvTimeoutError::Timeout) => pause = writer.keep_house(),
-                    Err(RecvTimeoutError::Disconnected) => break,
-                }
-            }
-            writer.settle();
-        })?;
-        Ok(Self { work: Some(work), thread: Some(thread) })
+    pub fn start(writer: Writer) -> Result<Self> {
+        let (work, inbox) = mpsc::channel();
+        let shared = Arc::new(Mutex::new(Shared { writer, is_parked: false }));
+        let own = shared.clone();
+        let thread = std::thread::Builder::new().name("store".into()).spawn(move || serve(&own, &inbox))?;
+        Ok(Self { shared, work: Some(work), thread: Some(thread) })
     }
 
     /// The answer is missing only if the writer's thread has died.
-    pub fn commit(&self, batch: Batch) -> oneshot::Receiver<Result<Found, Failed>> {
-        let (done, answer) = oneshot::channel();
-        if let Some(work) = &self.work {
-            _ = work.send((batch, done));
+    ///
+    /// A caller that `may_block` does the work itself, since on a quick disk two changes of thread cost as much.
+    pub async fn commit(&self, batch: Batch, may_block: bool) -> Option<Result<Found, Failed>> {
+        let work = self.work.as_ref()?;
+        if may_block && let Ok(mut shared) = self.shared.try_lock() {
+            let stored = shared.writer.take(batch);
+            if std::mem::take(&mut shared.is_parked) || shared.writer.is_overdue() {
+                _ = work.send(None);
+            }
+            return Some(stored);
         }
-        answer
+        let (done, answer) = oneshot::channel();
+        work.send(Some((batch, done))).ok()?;
+        answer.await.ok()
+    }
+}
+
+fn serve(shared: &Mutex<Shared>, inbox: &mpsc::Receiver<Work>) {
+    let mut pause = writer::IDLE;
+    loop {
+        let work = inbox.recv_timeout(pause);
+        let Ok(mut shared) = shared.lock() else { return };
+        match work {
+            Ok(Some((batch, done))) => _ = done.send(shared.writer.take(batch)),
+            Ok(None) | Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => {
+                shared.writer.settle();
+                return;
+            }
+        }
+        pause = shared.writer.keep_house();
+        shared.is_parked = pause == Duration::MAX;
     }
 }
 

@@ -4,7 +4,7 @@
 //! entry of the journal, and are settled into their files and their table later, many at a time.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use grapnel_core::{Change, Core, Settings};
@@ -13,7 +13,7 @@ use rusqlite::{Connection, params};
 
 use super::database::{self, Damage};
 use super::ledger::{Ledger, Lines};
-use super::{Batch, Found, Script, traces};
+use super::{Batch, Failed, Found, Script, traces};
 use crate::clock;
 use crate::home::Home;
 
@@ -21,6 +21,8 @@ use crate::home::Home;
 const JOURNAL_BYTES: usize = 512 << 10;
 /// The room that ends a spell of refusals.
 const PROBE_BYTES: usize = 256 << 10;
+/// The pause after which the writer does its housekeeping.
+pub const IDLE: Duration = Duration::from_millis(200);
 
 pub struct Writer {
     database: Connection,
@@ -33,6 +35,7 @@ pub struct Writer {
     /// Something has been deleted since the last look at the file's size.
     deleted: bool,
     shrinking: bool,
+    last_batch: Instant,
 }
 
 impl Writer {
@@ -54,8 +57,10 @@ impl Writer {
                 journal_bytes: 0,
                 deleted: true,
                 shrinking: false,
+                last_batch: Instant::now(),
             };
             writer.replay()?;
+            _ = database::pad_log(&path);
             Ok((writer, core))
         });
         opened.map_err(|error| database::explain(&path, error))
@@ -72,6 +77,15 @@ impl Writer {
             self.next_entry = key + 1;
         }
         Ok(())
+    }
+
+    pub fn take(&mut self, batch: Batch) -> Result<Found, Failed> {
+        let stored = self.commit(&batch);
+        self.last_batch = Instant::now();
+        match stored {
+            Ok(()) => Ok(self.read(&batch)),
+            Err(error) => Err(Failed { batch, cause: error.to_string() }),
+        }
     }
 
     /// When it succeeds, the batch is durable and its accounting lines are in their file.
@@ -104,7 +118,7 @@ impl Writer {
         Ok(())
     }
 
-    pub fn read(&self, batch: &Batch) -> Found {
+    fn read(&self, batch: &Batch) -> Found {
         let traces = |subject: &str| {
             let recent = self.recent_traces.iter().filter(|trace| trace.subject == subject).cloned();
             traces::of(&self.database, subject).unwrap_or_default().into_iter().chain(recent).collect()
@@ -150,6 +164,12 @@ impl Writer {
 
     /// Does one short piece of the work that can wait, and says how long the next can.
     pub fn keep_house(&mut self) -> Duration {
+        if self.last_batch.elapsed() < IDLE {
+            if self.is_overdue() {
+                self.settle();
+            }
+            return IDLE;
+        }
         if !self.settle() {
             return Duration::from_secs(1);
         }
