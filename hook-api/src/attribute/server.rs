@@ -4,7 +4,7 @@ use super::{ACL, COUNT, INERT, LIMITS, LIVE, NAMES, PLAIN};
 use crate::Kind;
 use crate::Type::{Bool, Choice, Duration, Long, Range, Ref, ResourceLimits, Resources, Size};
 
-pub const STATES: &[(&str, i64)] = &[("Idle", 0), ("Active", 3)];
+pub const STATES: &[(&str, i64)] = &[("Idle", 1), ("Active", 3)];
 
 attributes! { Server;
     STATE "server_state" Choice(STATES), Nobody;
