@@ -11,12 +11,18 @@ if on_openpbs; then
   return
 fi
 q 'create resource system type=string,flag=h' 'set queue workq default_chunk.system=crux'
+# median NAME CLIENTS: of a new hook's calls
+median() {
+  q "create hook $1 event=queuejob" "import hook $1 application/$type default $bench/../examples-hooks/pin-system/$file"
+  as alice grapnel-load --clients "$2" "$(size 20000)" select=2:ncpus=4
+  expect "$1" "$(job "$(as alice qsub -l select=2 -- /bin/true)" Resource_List.select)" 'Resource_List.select = 2:system=crux'
+  grapnel hook stats --prometheus | sed -nE "s/^grapnel_hook_duration_seconds\{hook=\"$1\".*quantile=\"0.5\"\}/hook_call_$1/p"
+  q "delete hook $1"
+}
+# With one client the processors sleep between calls, and each call has to wake them.
 while read -r language type file; do
-  q "create hook $language event=queuejob" "import hook $language application/$type default $bench/../examples-hooks/pin-system/$file"
-  as alice grapnel-load "$(size 20000)" select=2:ncpus=4
-  expect "$language" "$(job "$(as alice qsub -l select=2 -- /bin/true)" Resource_List.select)" 'Resource_List.select = 2:system=crux'
-  grapnel hook stats --prometheus | sed -nE "s/^grapnel_hook_duration_seconds\{hook=\"$language\".*quantile=\"0.5\"\}/hook_call_$language/p"
-  q "delete hook $language"
+  median "$language" 32
+  median "${language}_idle" 1
 done <<'TABLE'
 python x-python pin-system.py
 lua x-lua pin-system.lua
