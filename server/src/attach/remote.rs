@@ -21,13 +21,16 @@ pub enum Errand {
     Finish(Json),
 }
 
+/// A kind of object, and the queue if only its objects are meant.
+type Listing = (Kind, Option<Text>);
+
 /// Every method gives `None` once the forwarder has gone.
 pub struct Remote {
     pub errands: mpsc::UnboundedSender<Errand>,
     pub defs: Arc<ResourceDefs>,
     versions: Rc<RefCell<Versions>>,
     found: RefCell<HashMap<(Kind, Text), Option<Object>>>,
-    listed: RefCell<HashMap<(Kind, Option<Text>), Range<u64>>>,
+    listed: RefCell<HashMap<Listing, Range<u64>>>,
 }
 
 impl Remote {

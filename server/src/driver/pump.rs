@@ -159,7 +159,7 @@ impl Driver {
                 if self.stopping.get() || self.broken.get() {
                     return !self.stopping.get();
                 }
-                batch = again;
+                batch = *again;
                 sleep(RETRY).await;
             }
             true

@@ -45,7 +45,7 @@ pub struct Found {
 
 /// Nothing of the batch was stored.
 pub struct Failed {
-    pub batch: Batch,
+    pub batch: Box<Batch>,
     pub cause: String,
 }
 

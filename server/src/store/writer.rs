@@ -84,7 +84,7 @@ impl Writer {
         self.last_batch = Instant::now();
         match stored {
             Ok(()) => Ok(self.read(&batch)),
-            Err(error) => Err(Failed { batch, cause: error.to_string() }),
+            Err(error) => Err(Failed { batch: batch.into(), cause: error.to_string() }),
         }
     }
 
