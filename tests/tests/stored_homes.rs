@@ -1,6 +1,6 @@
 //! A home of each format version opens whole. The files in `data/homes` are never rewritten.
 //!
-//! After raising the format, add its home with `cargo test --workspace --test stored_homes -- --ignored`, as root.
+//! After raising the format, `cargo build` and, as root, `cargo test --workspace --test stored_homes -- --ignored`.
 
 use std::fs;
 use std::path::PathBuf;

@@ -49,6 +49,9 @@ impl Core {
     pub(crate) fn job_on_host(&self, job: &Job, host: &str) -> Object {
         let mut object = self.job_object(job);
         object.attrs.assign(job::RESOURCES_USED, job.run().map(|run| self.used_on(job, run, host).into()));
+        if let Some(run) = job.run() {
+            object.attrs.set(job::VARIABLE_LIST, run.variables_on(host, object.attrs.vars(job::VARIABLE_LIST)));
+        }
         object
     }
 

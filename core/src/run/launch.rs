@@ -258,6 +258,7 @@ impl Core {
         let (host, program) =
             attempt!(self, op, host.map(Text::from).zip(argv.first().cloned()).ok_or(Code::InvalidRequest));
         let number = self.vnodes.hosts_of(&run.chunks).iter().position(|known| *known == host).unwrap_or(0);
+        let env = run.variables_on(&host, env);
         let own = [
             ("PBS_NODENUM", number.to_text()),
             ("PBS_VNODENUM", line.to_text()),

@@ -12,6 +12,7 @@ mod reshape;
 mod resize;
 mod start;
 mod usage;
+mod variables;
 
 use std::collections::BTreeMap;
 
@@ -47,6 +48,8 @@ pub(crate) struct Run {
     usage: Usage,
     /// What hooks have reported for each host.
     reported: BTreeMap<Text, Resources>,
+    /// What hooks have changed in each sister's `Variable_List`. The job's own is the primary host's.
+    sister_variables: BTreeMap<Text, variables::Changes>,
     /// The job's walltime, in seconds, when each host that a resize added joined it.
     joined: BTreeMap<Text, i64>,
     /// Sisters whose begin or prologue hooks failed, where the job tolerates that.
@@ -279,6 +282,9 @@ impl Core {
                         .or_default()
                         .assign(name, value.clone().map(|value| value.canonical()))
                 });
+            }
+            Edit::Set { attr: job::VARIABLE_LIST, .. } | Edit::SetVariable { attr: job::VARIABLE_LIST, .. } => {
+                self.edit_variables_on(key, host, edit)
             }
             Edit::Set { attr: job::RESOURCE_LIST, .. } => {
                 self.update_job(key, |job| job.take_edit(edit));
