@@ -50,6 +50,8 @@ pub enum Attempt<'a> {
     /// A name with no slash is looked for on this `PATH`.
     Exec {
         program: &'a Path,
+        /// What follows `-c`, if that is its first argument.
+        line: Option<&'a str>,
         search_path: Option<&'a str>,
     },
     /// Opening a socket or resolving a name, with what is known of it.

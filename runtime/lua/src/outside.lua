@@ -40,7 +40,7 @@ function safe_io.output(file)
 end
 
 function safe_io.popen(command, mode)
-  host.may_start(SHELL)
+  host.may_start(SHELL, command)
   return track(io.popen(command, mode))
 end
 
@@ -57,7 +57,7 @@ local safe_os = {
 }
 
 function safe_os.execute(command)
-  host.may_start(SHELL)
+  host.may_start(SHELL, command)
   return os.execute(command)
 end
 

@@ -16,7 +16,10 @@ use crate::errors::raise;
 pub fn register(lua: &Lua, host: &Table) -> Result<()> {
     host.set("may_read", lua.create_function(|lua, path: PathBuf| check(lua, Attempt::Read(&path)))?)?;
     host.set("may_write", lua.create_function(|lua, path: PathBuf| check(lua, Attempt::Write(&path)))?)?;
-    host.set("may_start", lua.create_function(|lua, program: PathBuf| check_program(lua, &program))?)?;
+    let may_start = |lua: &Lua, (shell, line): (PathBuf, Option<LuaString>)| {
+        check_program(lua, &shell, line.map(|line| line.to_string_lossy()).as_deref())
+    };
+    host.set("may_start", lua.create_function(may_start)?)?;
     host.set("temporary_file", lua.create_function(temporary_file)?)?;
     let refuse = |lua: &Lua, message| {
         context(lua).session().decide(Verdict::Reject(message));
@@ -33,15 +36,16 @@ pub fn run(lua: &Lua, words: Table) -> Result<(LuaString, i32, LuaString)> {
     };
     let words = words.sequence_values().map(word).collect::<Result<Vec<_>>>()?;
     let (program, arguments) = words.split_first().ok_or_else(|| raise("pbs.run needs a program"))?;
-    check_program(lua, Path::new(program))?;
+    let line = arguments.get(1).filter(|_| arguments[0] == "-c");
+    check_program(lua, Path::new(program), line.and_then(|line| line.to_str()))?;
     let output = Command::new(program).args(arguments).stdin(Stdio::piped()).output();
     let output = output.map_err(|error| raise(format!("{}: {error}", program.display())))?;
     let status = output.status.code().unwrap_or(128 + output.status.signal().unwrap_or_default());
     Ok((lua.create_string(output.stdout)?, status, lua.create_string(output.stderr)?))
 }
 
-fn check_program(lua: &Lua, program: &Path) -> Result<()> {
-    check(lua, Attempt::Exec { program, search_path: std::env::var("PATH").ok().as_deref() })
+fn check_program(lua: &Lua, program: &Path, line: Option<&str>) -> Result<()> {
+    check(lua, Attempt::Exec { program, line, search_path: std::env::var("PATH").ok().as_deref() })
 }
 
 fn check(lua: &Lua, attempt: Attempt<'_>) -> Result<()> {

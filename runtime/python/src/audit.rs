@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use grapnel_hook_api::{Denial, Grant};
+use grapnel_hook_api::{Denial, Grant, constants};
 use grapnel_runtime::engine::Attempt;
 use pyo3::exceptions::PyPermissionError;
 use pyo3::ffi;
@@ -16,7 +16,7 @@ use pyo3::types::PyTuple;
 
 use crate::context::{self, with_session};
 use crate::convert::{shown, to_bytes};
-use crate::reset;
+use crate::{output, reset};
 
 type Arguments<'py> = Bound<'py, PyTuple>;
 type Check = fn(&Arguments<'_>) -> PyResult<()>;
@@ -75,13 +75,15 @@ fn check_for(event: &[u8]) -> Option<Check> {
         b"os.killpg" => {
             |given| signal(given.get_item(0)?.extract::<i32>()?.wrapping_neg(), given.get_item(1)?.extract()?)
         }
-        b"os.system" => |_| start(Path::new("/bin/sh"), None),
-        b"os.exec" | b"os.posix_spawn" => |given| path(given, 0, None)?.map_or(Ok(()), |program| start(&program, None)),
+        b"os.system" => |given| start(Path::new("/bin/sh"), as_path(&given.get_item(0)?), None),
+        b"os.exec" | b"os.posix_spawn" => {
+            |given| path(given, 0, None)?.map_or(Ok(()), |program| start(&program, command_line(given), None))
+        }
         b"os.fork" | b"os.forkpty" => fork,
         b"subprocess.Popen" => start_subprocess,
         b"socket.__new__" => open_socket,
         b"socket.getaddrinfo" | b"socket.gethostbyname" | b"socket.gethostbyaddr" => resolve,
-        b"syslog.syslog" => |_| require(Attempt::Net("syslog")),
+        b"syslog.syslog" => log_for_syslog,
         _ => return None,
     })
 }
@@ -152,9 +154,24 @@ fn signal(process: i32, signal: i32) -> PyResult<()> {
     if signal == 0 { Ok(()) } else { require(Attempt::Signal(process)) }
 }
 
-fn start(program: &Path, search_path: Option<String>) -> PyResult<()> {
+/// No grant opens the syslog's socket, so the line goes to the hook's log.
+fn log_for_syslog(given: &Arguments<'_>) -> PyResult<()> {
+    output::log(constants::LOG_DEBUG, shown(&given.get_item(1)?)?.into());
+    Ok(())
+}
+
+fn command_line(given: &Arguments<'_>) -> Option<PathBuf> {
+    let word = |place: usize| as_path(&given.get_item(1).ok()?.get_item(place).ok()?);
+    word(1).filter(|option| option == Path::new("-c")).and_then(|_| word(2))
+}
+
+fn start(program: &Path, line: Option<PathBuf>, search_path: Option<String>) -> PyResult<()> {
     let search_path = search_path.or_else(|| std::env::var("PATH").ok());
-    require(Attempt::Exec { program, search_path: search_path.as_deref() })
+    require(Attempt::Exec {
+        program,
+        line: line.as_deref().and_then(Path::to_str),
+        search_path: search_path.as_deref(),
+    })
 }
 
 fn start_subprocess(given: &Arguments<'_>) -> PyResult<()> {
@@ -163,7 +180,7 @@ fn start_subprocess(given: &Arguments<'_>) -> PyResult<()> {
         program = folder.join(program);
     }
     let folders = given.py().import("os")?.call_method1("get_exec_path", (given.get_item(3)?,))?;
-    start(&program, Some(folders.extract::<Vec<String>>()?.join(":")))
+    start(&program, command_line(given), Some(folders.extract::<Vec<String>>()?.join(":")))
 }
 
 /// Any grant to start a program lets a hook fork. The one to suggest is for Python itself.

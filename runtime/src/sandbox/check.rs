@@ -9,8 +9,8 @@ use grapnel_hook_api::{Denial, Grant, Grants};
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
-use super::Plan;
 use super::view::{Access, EXEC, READ, View, WRITE};
+use super::{Plan, shell};
 use crate::engine::Attempt;
 use crate::protocol::{Identity, Setup};
 
@@ -59,7 +59,12 @@ impl Rules {
                 _ => Ok(()),
             },
             Attempt::Write(path) => self.check_write(path, exists),
-            Attempt::Exec { program, search_path } => self.check_exec(program, search_path, exists),
+            Attempt::Exec { program, line, search_path } => {
+                self.check_exec(program, search_path, exists)?;
+                let is_shell = ["sh", "bash", "dash"].iter().any(|name| program.ends_with(name));
+                let inner = line.filter(|_| is_shell).map(shell::programs).unwrap_or_default();
+                inner.iter().try_for_each(|program| self.check_exec(Path::new(program), search_path, exists))
+            }
             Attempt::Net(subject) => unless(self.grants.net, Grant::Net, subject),
             Attempt::Signal(pid) => {
                 let is_beyond = match kill(Pid::from_raw(pid), None) {

@@ -9,6 +9,7 @@ mod landlock;
 mod mounts;
 mod programs;
 mod seccomp;
+mod shell;
 mod view;
 
 use std::fmt::Display;

@@ -56,6 +56,27 @@ fn starting_a_script_needs_allow_exec_which_brings_its_interpreter() {
 }
 
 #[test]
+fn each_program_in_a_command_line_needs_allow_exec() {
+    in_each_language(
+        "os.popen('echo ran | /usr/bin/tr a u').read(3)",
+        "io.popen('echo ran | /usr/bin/tr a u'):read(3)",
+        |lab, code| {
+            lab.is_denied_until(code, r#"allow_exec += "/bin/sh""#);
+            lab.is_denied_until(code, r#"allow_exec += "/usr/bin/tr""#);
+            assert_eq!(lab.gives(code), "run");
+        },
+    );
+}
+
+#[test]
+fn a_line_for_syslog_goes_to_the_hooks_log() {
+    for lab in Lab::each_way().map(Lab::with_python) {
+        assert_eq!(lab.gives("__import__('syslog').syslog('SAY noted')"), "None");
+        assert_eq!(lab.said(), ["noted"]);
+    }
+}
+
+#[test]
 fn running_a_pbs_command_needs_allow_pbs_which_makes_it_a_manager() {
     let python = "subprocess.call(['qmgr', '-c', 'set server comment=changed'])";
     in_each_language(python, "select(2, pbs.run { 'qmgr', '-c', 'set server comment=changed' })", |lab, code| {

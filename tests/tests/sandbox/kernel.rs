@@ -89,7 +89,7 @@ fn a_hook_cannot_read_another_hooks_config_or_folder() {
 fn a_granted_program_cannot_start_another() {
     for lab in Lab::each_way_and_user().map(Lab::with_shell) {
         lab.set("allow_exec = '/bin/bash,/bin/cat'");
-        assert_eq!(lab.gives("echo granted | cat; /usr/bin/id 2>/dev/null || echo stopped"), "granted stopped");
+        assert_eq!(lab.gives("echo granted | cat; id=/usr/bin/id; $id 2>/dev/null || echo stopped"), "granted stopped");
         assert_eq!(lab.gives("cat /usr/bin/id >copy; ./copy 2>/dev/null || echo stopped"), "stopped");
     }
 }
