@@ -108,7 +108,7 @@ fn try_names_the_file_and_line_of_a_mistake_and_runs_nothing() {
 fn try_without_a_command_runs_the_users_shell() {
     let terminal = with_site("").with_env("SHELL", "/bin/sh");
     assert_eq!(terminal.feed(&["grapnel", "try", "site"], "qsub -W block=true -- /bin/sh -c 'exit 5'\n").status, 5);
-    assert_eq!(terminal.sh("grapnel try site -- no-such-command").status, 127);
+    assert_eq!(terminal.sh("grapnel try site -- ./no-such-command").status, 127);
 }
 
 #[test]

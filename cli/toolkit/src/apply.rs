@@ -29,6 +29,7 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let (site, workers) = (Site::open(&self.site)?, Workers::new()?);
         let mut offline = site.load(&workers, &AsWritten, jiff::Timestamp::now().as_second(), None)?;
+        Site::warn_of_unfinished(&mut offline)?;
         let wanted = hooks(offline.manage(Request::Hooks)?)?;
         let results = test::play(&site, &workers, "", false)?;
         if results.is_empty() {

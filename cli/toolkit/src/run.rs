@@ -139,6 +139,9 @@ impl Args {
 
     fn attempt(&self, site: &Site, workers: &Workers, needs: &Needs, stdin: &mut dyn Read) -> Result<Trial> {
         let mut server = site.load(workers, needs, jiff::Timestamp::now().as_second(), None)?;
+        if needs.found.is_empty() {
+            Site::warn_of_unfinished(&mut server)?;
+        }
         server.furnish();
         server.settle()?;
         server.forget();

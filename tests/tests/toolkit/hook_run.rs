@@ -97,3 +97,18 @@ fn control_characters_do_not_reach_the_terminal() {
     let shown = terminal.sh("grapnel hook run s -- qsub").stdout;
     assert!(shown.contains("[2Jgone") && !shown.contains('\x1b'), "{shown:?}");
 }
+
+#[test]
+fn a_hook_that_can_never_be_called_is_named() {
+    let terminal = Terminal::new();
+    let unfinished =
+        "create hook bare event=queuejob\ncreate hook deaf\nimport hook deaf application/x-python default rule.py";
+    site(&terminal, "s", "import pbs", unfinished);
+    let output = terminal.sh("grapnel hook run s -- qsub -- /bin/true");
+    output.ok();
+    assert_shows(
+        &output.stderr,
+        &["hook bare is never called: no `import hook`", "hook deaf is never called: it has no event"],
+    );
+    assert_eq!(output.stderr.lines().count(), 2);
+}

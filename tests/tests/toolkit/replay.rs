@@ -182,3 +182,11 @@ fn in_a_browser_the_page_filters_and_users_text_stays_text() {
         .ok();
     assert_shows(&dom, &["20 of 30 jobs would be affected", "5 of 20 samples", "5.head", "&lt;/script&gt;&lt;img"]);
 }
+
+#[test]
+fn a_samples_request_can_be_pasted_into_a_shell() {
+    let terminal = Terminal::new();
+    site(&terminal, "s", "import pbs\npbs.event().reject('no')", "");
+    terminal.write("log", record('Q', "1", "ann", &format!("account=\"a b\" {ONE_CPU}")));
+    assert_shows(&terminal.sh("grapnel hook replay s log").ok(), &["-A 'a b'"]);
+}

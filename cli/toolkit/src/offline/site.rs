@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use grapnel_hook_api::attribute::hook;
+use grapnel_wire::{Reply, Request, Setting};
 
 use super::{Offline, Restraint, Workers};
 
@@ -39,6 +41,20 @@ impl Site {
         };
         self.run_scripts(&mut Offline::new(workers, restraint, start), variant)?;
         Err(fault.context(self.folder.join(Self::FILE).display().to_string()))
+    }
+
+    /// Names each hook that can never be called, since all then passes as if it had accepted.
+    pub fn warn_of_unfinished(server: &mut Offline<'_>) -> Result<()> {
+        let Reply::Hooks(hooks) = server.manage(Request::Hooks)? else { return Ok(()) };
+        for hook in hooks.iter().filter(|hook| !hook.builtin) {
+            let is_event = |setting: &&Setting| setting.name == hook::EVENT.name();
+            if hook.source.is_none() {
+                eprintln!("grapnel: hook {} is never called: no `import hook` gives it a script", hook.name);
+            } else if hook.settings.iter().find(is_event).is_none_or(|it| it.value.trim_matches('"').is_empty()) {
+                eprintln!("grapnel: hook {} is never called: it has no event", hook.name);
+            }
+        }
+        Ok(())
     }
 
     fn run_scripts(&self, server: &mut Offline<'_>, variant: Option<&Path>) -> Result<()> {

@@ -155,9 +155,12 @@ pub fn as_options(submission: &Submission) -> String {
     let option = |setting: &Setting| {
         let flags = [(job::QUEUE, "-q"), (job::NAME, "-N"), (job::ACCOUNT, "-A"), (job::PROJECT, "-P")];
         let flag = flags.into_iter().find(|(attr, _)| attr.name() == setting.name).map_or("-J", |(_, flag)| flag);
+        let is_plain = setting.value.chars().all(|letter| letter.is_alphanumeric() || "+,-./:=@_".contains(letter));
+        let value =
+            shlex::try_quote(&setting.value).ok().filter(|_| !is_plain).unwrap_or(setting.value.as_str().into());
         match &setting.resource {
-            Some(resource) => format!("-l {resource}={}", setting.value),
-            None => format!("{flag} {}", setting.value),
+            Some(resource) => format!("-l {resource}={value}"),
+            None => format!("{flag} {value}"),
         }
     };
     submission.settings.iter().map(option).collect::<Vec<_>>().join(" ")
