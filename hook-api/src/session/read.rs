@@ -4,7 +4,7 @@ use super::objects::Slot;
 use super::{Handle, Item, METHODS, Session};
 use crate::attribute::{job, resv, server};
 use crate::event::Shape;
-use crate::{Attr, ErrorKind, HookError, Kind, Period, PeriodRequest, Role, Syntax, Text, Type, Value, Vars};
+use crate::{Attr, ErrorKind, Event, HookError, Kind, Period, PeriodRequest, Role, Syntax, Text, Type, Value, Vars};
 
 const PLAIN: Type = Type::Text(Syntax::Plain);
 
@@ -94,7 +94,9 @@ impl Session {
             (Some(_), Type::Ref(Kind::Server)) => Item::Object(Handle::SERVER),
             (Some(Value::Text(name)), Type::Ref(kind)) => Item::Object(self.add(Slot::named(kind, name))),
             (Some(value), _) => Item::Value(value, value_type),
-            (None, _) if attr == job::QUEUE => Item::Value("".into(), PLAIN),
+            (None, _) if attr == job::QUEUE && self.invocation.event != Event::ModifyJob => {
+                Item::Value("".into(), PLAIN)
+            }
             (None, _) => Item::Unset,
         })
     }
