@@ -74,6 +74,29 @@ fn the_forwarded_events_follow_the_hooks_and_detach_leaves_pbs_as_it_was() {
 }
 
 #[test]
+fn a_forwarder_that_was_deleted_or_disabled_is_restored() {
+    let Some(pair) = Pair::attached() else { return };
+    pair.policy.hook("tag", "queuejob", Language::Lua, TAG);
+    for (order, damage) in ["delete hook grapnel", "set hook grapnel enabled=false"].into_iter().enumerate() {
+        pair.pbs.qmgr(damage);
+        pair.policy.qmgr(&format!("set hook tag order={}", order + 2));
+        assert_eq!(&pair.pbs.job(&pair.pbs.qsub("-- /bin/true"))["project"], "checked");
+    }
+}
+
+#[test]
+fn only_the_attached_home_detaches_even_while_its_server_is_stuck() {
+    let Some(pair) = Pair::attached() else { return };
+    pair.pbs.run(&["grapnel", "detach", "--home", "mistyped"]).refused("another Grapnel");
+    let other = Cluster::simulated();
+    pair.pbs.run(&["grapnel", "attach", "--home", other.home().to_str().unwrap()]).refused("another Grapnel");
+
+    kill(Pid::from_raw(pair.policy.server_pid()), Signal::SIGSTOP).unwrap();
+    assert!(pair.order("detach", &[]).ok().contains("Detached"));
+    assert!(!pair.pbs.qmgr("print hook").contains("grapnel"));
+}
+
+#[test]
 fn a_sites_own_hook_named_grapnel_is_left_alone() {
     let Some(pair) = Pair::attached() else { return };
     pair.order("detach", &[]).ok();

@@ -33,7 +33,7 @@ fn grapnel_decides_for_a_real_openpbs() {
     assert!(lab.command("openpbs-lab").args(["up", "5"]).status().unwrap().success());
 
     let folder = repository().join("tests/conformance");
-    let own = ["examples", "checkjob", "hosts", "faults"].map(|name| format!("attached-cases/{name}.sh"));
+    let own = ["examples", "checkjob", "as-queued", "hosts", "faults"].map(|name| format!("attached-cases/{name}.sh"));
     let policies = ["partition", "route-and-quota"].map(|name| format!("cases/hook-policy-{name}.sh"));
     let mut run = lab.command("run");
     run.env("GRAPNEL", terminal.root().join("bin/grapnel"))

@@ -179,7 +179,7 @@ impl Core {
         }
         link.hook.counters.borrow_mut().count(&verdict, micros);
         let changes = checked.as_ref().map(|(edited, edits)| trace::changes(&chain.fired.invocation, edited, edits));
-        let audit = link.hook.attrs.text(hook::MODE) == Some("audit");
+        let audit = link.hook.is_audited();
         let mut log = |text| {
             self.effects.push(Effect::Log(Log {
                 host: log_host(&chain.fired.invocation),

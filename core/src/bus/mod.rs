@@ -94,6 +94,10 @@ impl Hook {
         named.fold(self.builtin().map_or(Events::NONE, |builtin| builtin.events), |events, event| events | event)
     }
 
+    pub fn is_audited(&self) -> bool {
+        self.attrs.text(hook::MODE) == Some("audit")
+    }
+
     pub fn has_fail_action(&self, action: &str) -> bool {
         self.attrs.items(hook::FAIL_ACTION).iter().any(|set| set == action)
     }

@@ -45,14 +45,15 @@ impl Core {
                 Answered::Layout(layout) => Mirror::new(core, &origin, *layout).job(&op, &fired),
                 _ => Err(Code::Unavailable.because("the server did not describe its queues")),
             };
+            let links = core.forwarded_links(Event::CheckJob);
             let job = match job {
                 Ok(job) => job,
+                Err(_) if links.iter().all(|link| link.hook.is_audited()) => return then(core, op, fired),
                 Err(refusal) => return then(core, op, Fired { refusal: Some(refusal), ..fired }),
             };
             let mut fields = fired.fields().clone().with(event::CAUSE, cause);
             fields.take(event::SRC_QUEUE);
             let invocation = Invocation::new(Event::CheckJob, core.seconds(), fired.invocation.host.clone(), 0, fields);
-            let links = core.forwarded_links(Event::CheckJob);
             core.fire_through(links, op, invocation.with(Role::Job, job), move |core, op, checked| {
                 then(core, op, Fired { refusal: checked.refusal, ..fired });
             });
@@ -63,6 +64,17 @@ impl Core {
 
 fn owner_of<'a>(job: &'a Attrs, op: &'a Op) -> &'a str {
     job.text(job::OWNER).and_then(|owner| owner.split('@').next()).unwrap_or(op.name())
+}
+
+/// PBS gives a part with no count the count of the part before it: `7+n1` has seven chunks on `n1`.
+fn with_counts_carried(nodes: &str) -> Text {
+    let mut count = None;
+    let parts = nodes.split('+').map(|part| {
+        let first = part.split([':', '#']).next().filter(|word| word.parse::<u64>().is_ok());
+        count = first.or(count);
+        count.filter(|_| first.is_none()).map_or(part.into(), |count| format!("{count}:{part}"))
+    });
+    parts.collect::<Vec<_>>().join("+").into()
 }
 
 struct Mirror<'a> {
@@ -157,7 +169,13 @@ impl<'a> Mirror<'a> {
 
     fn resolve(&self, asked: &Resources, queue: &Queue) -> Result<(Resources, Text), Refusal> {
         let mut counted = asked.clone();
-        if asked.contains("nodes") {
+        if !asked.contains("select") && self.core.defaults_in(Some(queue)).contains("select") {
+            // In PBS a default select beats the old ways of asking.
+            counted.retain(|name, _| name == "place" || !self.core.shapes_request(name));
+            return self.core.resolve(&counted, Resources::EMPTY, Some(queue));
+        }
+        if let Some(nodes) = asked.text("nodes") {
+            counted.set("nodes", with_counts_carried(nodes));
             // Hooks must not be shown in the chunks what PBS leaves out of them.
             counted.retain(|name, _| matches!(name, "nodes" | "select" | "place" | "ncpus" | "mem"));
         }

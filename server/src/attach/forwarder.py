@@ -20,6 +20,8 @@ SETTINGS: Any = None
 # Otherwise the PBS server is another Grapnel, whose module needs none of the workarounds.
 OPENPBS = not hasattr(pbs, "chunks")
 NAME_ATTRIBUTES = {"job": "id", "resv": "resvid"}
+# Resources whose values cannot hold a comma outside quotes.
+UNMISTAKABLE = {"cput", "mem", "mpiprocs", "ncpus", "nodect", "nodes", "place", "select", "vmem", "walltime"}
 
 
 def plain(value: Any) -> Any:
@@ -36,10 +38,11 @@ def plain(value: Any) -> Any:
         texts = ((name, str(text)) for name, text in value.items() if text is not None)
         return {name: re.sub(r"""\\([,'"\\])""", r"\1", text) if "\\" in text else text for name, text in texts}
     if not value._has_value:
-        # Loading the values costs far more than their text, which is clear while it holds no quote.
+        # Loading the values costs far more than their text, in which a string could pass for more resources.
         text = str(value)
         pairs = [pair.split("=", 1) for pair in text.split(",")]
-        if '"' not in text and "'" not in text and "[" not in text and all(len(pair) == 2 for pair in pairs):
+        is_clear = all(len(pair) == 2 and pair[0] in UNMISTAKABLE for pair in pairs)
+        if is_clear and '"' not in text and "'" not in text and "[" not in text:
             return dict(pairs)
         value["ncpus"]
     entries = values_of(value) + [(name, getattr(value, name)) for name in value._attributes_unknown]
@@ -189,6 +192,8 @@ def apply(event: Any, edit: Any, is_whole: bool) -> None:
         if OPENPBS and value is not None:
             value = re.sub(r"""([,'"\\])""", r"\\\1", value)
         if getattr(thing, attribute) is None:
+            if OPENPBS and role == "job" and is_whole:
+                raise ValueError("it would drop the job's variables, since one is not UTF-8")
             setattr(thing, attribute, pbs.pbs_env({}))
         getattr(thing, attribute)[key] = value
     elif key is None:

@@ -21,7 +21,7 @@ use std::time::Duration;
 use std::{fs, os::unix::net};
 
 use anyhow::{Context, Result, bail};
-use grapnel_core::forward::{Layout, Progress, Subscription};
+use grapnel_core::forward::{Layout, Progress};
 use grapnel_core::{Answered, ClientId, Input};
 use grapnel_hook_api::{Event, ResourceDefs};
 use remote::Errand;
@@ -53,9 +53,10 @@ pub(crate) struct Attachment {
     role: Role,
     socket: PathBuf,
     record: PathBuf,
+    conf_file: PathBuf,
     target: RefCell<Option<Target>>,
     /// What PBS is known to forward. It is held while the forwarding hook is changed.
-    installed: Mutex<Option<Subscription>>,
+    installed: Mutex<Option<upkeep::Installed>>,
     looking_up: Mutex<()>,
     pub loaded: Notify,
     events: RefCell<HashMap<ClientId, Rc<Remote>>>,
@@ -73,6 +74,7 @@ impl Attachment {
             socket,
             target: RefCell::new(recorded(&record)?),
             record,
+            conf_file: home.join("pbs.conf"),
             installed: Mutex::default(),
             looking_up: Mutex::default(),
             loaded: Notify::new(),
@@ -135,9 +137,14 @@ fn recorded(record: &Path) -> Result<Option<Target>> {
     read().with_context(|| format!("cannot read {}", record.display()))
 }
 
-async fn forget(record: &Path, found: Target) -> Result<Vec<String>> {
+async fn forget(record: &Path, socket: Option<&Path>, found: Target) -> Result<Vec<String>> {
     let known = recorded(record)?;
-    let said = known.as_ref().unwrap_or(&found).uninstall().await?;
+    let target = known.as_ref().unwrap_or(&found);
+    let said = match target.other_owner(socket).await? {
+        None => target.uninstall().await?,
+        Some(other) if known.is_some() => vec![format!("Detached. PBS still forwards to {}.", other.display())],
+        Some(other) => bail!("PBS forwards to another Grapnel, at {}: name its home", other.display()),
+    };
     if known.is_some() {
         fs::remove_file(record).with_context(|| format!("cannot remove {}", record.display()))?;
     }
@@ -167,7 +174,10 @@ pub(crate) async fn serve(driver: &Rc<Driver>, listener: &UnixListener) -> ! {
 pub(crate) fn progress(driver: &Rc<Driver>, client: ClientId, progress: Progress) {
     let (driver, remote) = (driver.clone(), driver.attachment.remote(client));
     match progress {
-        Progress::Decided(decision) => _ = remote.map(|it| it.errands.send(Errand::Finish(verdict::write(decision)))),
+        Progress::Decided(decision) => {
+            let verdict = verdict::write(decision, &driver.attachment.conf_file);
+            _ = remote.map(|it| it.errands.send(Errand::Finish(verdict)));
+        }
         Progress::NeedsLayout { ticket, queues, user } => {
             spawn_local(async move {
                 let layout = async {
@@ -188,19 +198,26 @@ pub fn attach(home: &Path, target: &Target) -> Result<Vec<String>> {
     order(link, &json!({ "attach": target }))
 }
 
-/// `grapnel detach`. It works with the server down too, which is when it is needed most.
+/// `grapnel detach`. It works with the server down or stuck too, which is when it is needed most.
 pub fn detach(home: &Path, found: Target) -> Result<Vec<String>> {
-    match connect(home) {
-        Ok(link) => order(link, &json!({ "detach": found })),
-        Err(_) => {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime.block_on(forget(&home.join(RECORD), found))
+    const PATIENCE: Duration = Duration::from_secs(10);
+    if let Ok(link) = connect(home) {
+        link.set_read_timeout(Some(PATIENCE))?;
+        match order(link, &json!({ "detach": found })) {
+            Err(error) if error.is::<std::io::Error>() => {}
+            outcome => return outcome,
         }
     }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(forget(&home.join(RECORD), socket_of(home).ok().as_deref(), found))
+}
+
+fn socket_of(home: &Path) -> std::io::Result<PathBuf> {
+    Ok(home.join("socket").canonicalize()?.with_file_name(SOCKET))
 }
 
 fn connect(home: &Path) -> std::io::Result<net::UnixStream> {
-    net::UnixStream::connect(home.join("socket").canonicalize()?.with_file_name(SOCKET))
+    net::UnixStream::connect(socket_of(home)?)
 }
 
 fn order(mut link: net::UnixStream, message: &serde_json::Value) -> Result<Vec<String>> {

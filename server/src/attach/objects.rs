@@ -77,6 +77,11 @@ fn read_text(value_type: Type, text: &str) -> Option<Value> {
         (Type::Choice(_) | Type::Flags(_), Ok(number)) => number.into(),
         (Type::Text(_), _) => text.into(),
         (Type::Ref(_), _) => text.split('@').next().filter(|name| !name.is_empty())?.into(),
+        // OpenPBS reads an empty field, as in `600:`, as 0.
+        (Type::Duration, _) if text.split(':').any(str::is_empty) => {
+            let fields: Vec<_> = text.split(':').map(|field| if field.is_empty() { "0" } else { field }).collect();
+            return read_text(value_type, &fields.join(":"));
+        }
         _ => value_type.parse(text).unwrap_or_else(|_| text.into()),
     })
 }

@@ -46,7 +46,7 @@ async fn change_hooks(driver: &Rc<Driver>, caller: &Caller, request: Request) ->
     if response.result.is_ok() {
         let late =
             |error| vec![format!("PBS does not forward for this change yet, and will be tried again: {error:#}")];
-        response.notes.extend(upkeep::update(driver).await.unwrap_or_else(late));
+        response.notes.extend(upkeep::update(driver, true).await.unwrap_or_else(late));
     }
     Some(response)
 }

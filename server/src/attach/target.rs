@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use grapnel_core::forward::{self, Subscription};
 use grapnel_hook_api::Event;
 use grapnel_hook_api::event::Shape;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
+use tokio::net::UnixStream;
 use tokio::process::Command;
 
 use super::{HOST_HOME, SOCKET};
@@ -18,6 +19,7 @@ use super::{HOST_HOME, SOCKET};
 const SOURCE: &str = include_str!("forwarder.py");
 /// Tells the forwarder, of any release, from a site's hook of the same name.
 const MARK: &str = "# Grapnel's forwarder.";
+const SETTINGS: &str = "SETTINGS: Any = ";
 const HOOK: &str = "grapnel";
 /// The forwarder gives up on a Grapnel that has said nothing for so many seconds.
 const SILENCE: i64 = 5;
@@ -62,7 +64,7 @@ impl Target {
     async fn installed(&self) -> Result<Option<String>> {
         // This fails if the server is down, which the next one cannot tell from a missing hook.
         self.qmgr("list server").await?;
-        if let Err(error) = self.qmgr(&format!("list hook {HOOK}")).await {
+        if let Err(error) = self.listing().await {
             let text = error.to_string();
             return if text.contains("not found") || text.contains("does not exist") { Ok(None) } else { Err(error) };
         }
@@ -74,7 +76,26 @@ impl Target {
         Ok(Some(source))
     }
 
+    /// It changes whenever the hook's settings do.
+    pub(super) async fn listing(&self) -> Result<String> {
+        self.qmgr(&format!("list hook {HOOK}")).await
+    }
+
+    /// The socket of another running Grapnel, if PBS forwards to one.
+    pub(super) async fn other_owner(&self, own: Option<&Path>) -> Result<Option<PathBuf>> {
+        let source = self.installed().await?.unwrap_or_default();
+        let settings = source.lines().find_map(|line| line.strip_prefix(SETTINGS)).unwrap_or_default();
+        let settings: serde_json::Value = serde_json::from_str(settings).unwrap_or_default();
+        let Some(socket) = settings["socket"].as_str().map(Path::new).filter(|socket| Some(*socket) != own) else {
+            return Ok(None);
+        };
+        Ok(UnixStream::connect(socket).await.is_ok().then(|| socket.into()))
+    }
+
     pub(super) async fn install(&self, socket: &Path, wanted: &Subscription) -> Result<()> {
+        if let Some(other) = self.other_owner(Some(socket)).await? {
+            bail!("PBS forwards to another Grapnel, at {}: detach that one first", other.display());
+        }
         let patience = wanted.seconds.min(i64::from(i32::MAX) - 2 * MARGIN) + MARGIN;
         let (source, present) = (self.source(socket, patience), self.installed().await?);
         if present.is_none() {
@@ -144,6 +165,6 @@ impl Target {
             "accept": u8::from(self.accept_when_down),
             "events": forward::EVENTS.iter().map(entry).collect::<serde_json::Map<_, _>>(),
         });
-        SOURCE.replacen("SETTINGS: Any = None", &format!("SETTINGS: Any = {settings}"), 1)
+        SOURCE.replacen(&format!("{SETTINGS}None"), &format!("{SETTINGS}{settings}"), 1)
     }
 }

@@ -1,7 +1,7 @@
 //! Attaches, detaches, and keeps the forwarding hook in step with Grapnel's hooks.
 
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use grapnel_core::forward::Subscription;
@@ -12,6 +12,13 @@ use crate::driver::Driver;
 use crate::{home, logs};
 
 const RETRY: Duration = Duration::from_secs(2);
+/// How often PBS is asked whether its hook is still as it was left.
+const LOOK_EVERY: Duration = Duration::from_secs(30);
+
+pub struct Installed {
+    subscription: Subscription,
+    listing: String,
+}
 
 fn warnings(wanted: &Subscription) -> Vec<String> {
     let warn =
@@ -29,6 +36,7 @@ pub async fn attach(driver: &Driver, target: Target) -> Result<Vec<String>> {
     }
     let wanted = driver.core.borrow().subscription();
     target.install(&attachment.socket, &wanted).await?;
+    let listing = target.listing().await?;
     home::replace(&attachment.record, &serde_json::to_string(&target)?).context("cannot record the attachment")?;
     let down = if target.accept_when_down { "accepts requests unchecked" } else { "refuses requests" };
     attachment.set_target(driver, Some(target));
@@ -37,7 +45,7 @@ pub async fn attach(driver: &Driver, target: Target) -> Result<Vec<String>> {
     let said = [format!("Attached: PBS forwards {events}."), format!("While Grapnel is down, PBS {down}.")];
     driver.logs.borrow_mut().note(logs::SYSTEM, said.join(" "));
     let said = said.into_iter().chain(warnings(&wanted)).collect();
-    *installed = Some(wanted);
+    *installed = Some(Installed { subscription: wanted, listing });
     Ok(said)
 }
 
@@ -45,7 +53,7 @@ pub async fn attach(driver: &Driver, target: Target) -> Result<Vec<String>> {
 pub async fn detach(driver: &Driver, found: Target) -> Result<Vec<String>> {
     let attachment = &driver.attachment;
     let mut installed = attachment.installed.lock().await;
-    let said = forget(&attachment.record, found).await?;
+    let said = forget(&attachment.record, Some(&attachment.socket), found).await?;
     attachment.set_target(driver, None);
     *installed = None;
     driver.logs.borrow_mut().note(logs::SYSTEM, said.join(" "));
@@ -53,29 +61,41 @@ pub async fn detach(driver: &Driver, found: Target) -> Result<Vec<String>> {
 }
 
 /// Gives what the admin should know of the change.
-pub async fn update(driver: &Driver) -> Result<Vec<String>> {
+pub async fn update(driver: &Driver, look: bool) -> Result<Vec<String>> {
     let attachment = &driver.attachment;
     let mut installed = attachment.installed.lock().await;
     let wanted = driver.core.borrow().subscription();
-    let Some(target) = attachment.target().filter(|_| installed.as_ref() != Some(&wanted)) else {
+    let Some(target) = attachment.target() else { return Ok(Vec::new()) };
+    let present = installed.as_ref().filter(|present| present.subscription == wanted);
+    if let Some(present) = present
+        && (!look || target.listing().await.is_ok_and(|listing| listing == present.listing))
+    {
         return Ok(Vec::new());
-    };
-    let before = installed.take();
+    }
+    let was_changed = present.is_some();
+    let before = installed.take().map(|before| before.subscription);
     target.install(&attachment.socket, &wanted).await?;
+    let listing = target.listing().await?;
+    if was_changed {
+        driver.announce(logs::ERROR, "PBS's forwarding hook was changed or removed, and is restored");
+    }
     if before.is_none() && wanted.events.contains(&Event::RunJob) {
         target.wake_scheduler().await?;
     }
     let known = before.as_ref().map(warnings).unwrap_or_default();
     let news = warnings(&wanted).into_iter().filter(|warning| !known.contains(warning)).collect();
-    *installed = Some(wanted);
+    *installed = Some(Installed { subscription: wanted, listing });
     Ok(news)
 }
 
-/// Covers the server's start, and a PBS that was down when the hooks changed.
+/// Covers the server's start, a PBS that was down when the hooks changed, and a forwarder that someone changed.
 pub async fn keep_current(driver: &Rc<Driver>) -> ! {
-    let mut last = None;
+    let (mut last, mut looked) = (None, Instant::now());
     loop {
-        let failure = update(driver).await.err().map(|error| format!("cannot update PBS's forwarding hook: {error:#}"));
+        let look = looked.elapsed() >= LOOK_EVERY;
+        looked = if look { Instant::now() } else { looked };
+        let failure =
+            update(driver, look).await.err().map(|error| format!("cannot update PBS's forwarding hook: {error:#}"));
         if let Some(failure) = failure.as_ref().filter(|_| failure != last) {
             driver.announce(logs::ERROR, failure);
         }

@@ -1,5 +1,7 @@
 //! A decision as the forwarder takes it: edits in PBS's terms, and the words of a refusal.
 
+use std::path::Path;
+
 use grapnel_core::forward::Decision;
 use grapnel_hook_api::attribute::{job, resv};
 use grapnel_hook_api::event::Shape;
@@ -11,7 +13,7 @@ use super::objects::write_arguments;
 /// PBS gives a job its id only after the hooks, so the job carries the name of its first traces.
 pub const REFERENCE_VARIABLE: &str = "GRAPNEL_REF";
 
-pub fn write(mut decision: Decision) -> Json {
+pub fn write(mut decision: Decision, conf_file: &Path) -> Json {
     let event = decision.invocation.event;
     if let Some(reference) = decision.reference.as_ref().filter(|_| decision.refusal.is_none()) {
         decision.edits.push(Edit::SetVariable {
@@ -22,15 +24,16 @@ pub fn write(mut decision: Decision) -> Json {
         });
     }
     let edits: Vec<_> = decision.edits.iter().filter_map(|edit| write_edit(&decision.invocation, edit)).collect();
-    json!({ "edits": edits, "reject": decision.refusal.as_ref().map(|refusal| message(refusal, &decision)) })
+    json!({ "edits": edits, "reject": decision.refusal.as_ref().map(|refusal| message(refusal, &decision, conf_file)) })
 }
 
 /// The other commands print an id right after the message, so only a submission's can have more lines.
-fn message(refusal: &Refusal, decision: &Decision) -> String {
+fn message(refusal: &Refusal, decision: &Decision, conf_file: &Path) -> String {
     if !matches!(decision.invocation.event, Event::QueueJob | Event::ResvSub) {
         return if refusal.code == Code::Hook { refusal.text.clone() } else { refusal.to_string() };
     }
-    let hint = decision.reference.iter().map(|name| format!("for what each hook did, run: grapnel explain {name}"));
+    let explain = format!("PBS_CONF_FILE={} grapnel explain", conf_file.display());
+    let hint = decision.reference.iter().map(|name| format!("for what each hook did, run: {explain} {name}"));
     let notes = refusal.cause.iter().chain(&decision.notes).cloned().chain(hint);
     notes.fold(refusal.text.clone(), |text, note| format!("{text}\ngrapnel: {note}"))
 }
