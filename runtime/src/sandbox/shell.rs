@@ -19,7 +19,10 @@ type Letters<'a> = std::iter::Peekable<std::str::Chars<'a>>;
 /// Reads commands up to `end`. `None` ends the whole search.
 fn scan(letters: &mut Letters<'_>, end: Option<char>, depth: usize, found: &mut Vec<String>) -> Option<()> {
     let (mut word, mut is_first, mut is_quoted) = (String::new(), true, false);
-    while depth < DEEPEST {
+    if depth == DEEPEST {
+        return None;
+    }
+    loop {
         let letter = letters.next();
         match letter {
             Some('\\') => word.extend(letters.next().filter(|next| *next != '\n')),
@@ -66,7 +69,6 @@ fn scan(letters: &mut Letters<'_>, end: Option<char>, depth: usize, found: &mut 
             }
         }
     }
-    None
 }
 
 #[cfg(test)]
