@@ -17,6 +17,8 @@ use crate::protocol::{MAX_JOB_ID_BYTES, Order, Report};
 
 /// What a log line counts for beside its text, as in `Session::log`.
 const LINE_OVERHEAD: usize = 64;
+/// Most calls end within this.
+const USUAL_CALL: Duration = Duration::from_micros(200);
 
 pub enum Ending {
     Reusable(Outcome),
@@ -88,6 +90,10 @@ impl Conversation<'_> {
         }
         self.pipes.send(&Order::Call { number: self.number, invocation: Cow::Borrowed(invocation) }).await?;
         self.sent = true;
+        // Calls on hosts run side by side, and nobody waits for one alone.
+        if !invocation.event.is_on_host() {
+            self.pipes.watch_for_report(USUAL_CALL);
+        }
         let mut logged_bytes = 0;
         loop {
             let report = self.pipes.receive().await?;

@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use grapnel_hook_api::{Failure, FailureKind, HookSpec};
 use nix::sys::signal::{Signal, kill};
@@ -190,6 +190,18 @@ impl Pipes {
             match self.reports.read(self.inbox.space()).await {
                 Ok(0) | Err(_) => return Err(Broken::HungUp),
                 Ok(count) => self.inbox.filled(count),
+            }
+        }
+    }
+
+    /// Stays awake for a report that is due at once, since falling asleep and being woken can cost as much as a call.
+    pub fn watch_for_report(&mut self, longest: Duration) {
+        let began = Instant::now();
+        while began.elapsed() < longest {
+            match nix::unistd::read(&self.reports, self.inbox.space()) {
+                // The worker may be waiting for this very processor.
+                Err(nix::Error::EAGAIN) => std::thread::yield_now(),
+                read => return self.inbox.filled(read.unwrap_or(0)),
             }
         }
     }

@@ -1,5 +1,5 @@
 # What 20,000 queued jobs add to the server's memory (without PostgreSQL, for OpenPBS), and one qdel of them all.
-source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/../../common.sh"
 q 'set server scheduling=false'
 jobs=$(size 20000)
 printf '#PBS -N sweep\n#PBS -l select=2:ncpus=4:mem=2gb,walltime=1:00:00\ncd "$PBS_O_WORKDIR" && ./simulate\n' >job.sh

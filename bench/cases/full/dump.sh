@@ -1,5 +1,5 @@
 # qmgr loads the configuration of a site with 70 queues and 1,700 nodes.
-source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/../../common.sh"
 nodes=$(size 1700)
 {
   printf 'create resource %s\nset resource %s type = %s\nset resource %s flag = %s\n' \

@@ -1,5 +1,5 @@
 # The time for each start, when 10,000 two-chunk jobs start on 10,000 vnodes. No job's process is started.
-source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/../../common.sh"
 jobs=$(size 10000)
 if on_openpbs; then
   # n1 becomes a mock host with all the vnodes, until the case ends.
@@ -22,4 +22,7 @@ else
   q 'set server scheduling=false'
   as alice grapnel-load --clients 16 "$jobs" select=2:ncpus=1 walltime=1:00:00
 fi
-start=$(now); q 'set server scheduling=true'; await_count Running "$jobs"; figure start_of_10000_jobs "$start" "$jobs"
+start=$(now); q 'set server scheduling=true'
+# OpenPBS's own count of running jobs goes wrong at this size.
+if on_openpbs; then until (($(qselect -s R | wc -l) == jobs)); do sleep 2; done; else await_count Running "$jobs"; fi
+figure start_of_10000_jobs "$start" "$jobs"
