@@ -6,7 +6,7 @@ if on_openpbs; then
   mom=$(dirname "$PBS_HOME")/n1/mom_priv
   restart_mom() {
     local pid; pid=$(<"$mom/mom.lock")
-    kill "$pid"; until_true test ! -e "/proc/$pid/fd/0"
+    kill "$pid" 2>/dev/null; until_true test ! -e "/proc/$pid/fd/0"
     PBS_EXEC=$(dirname "$(dirname "$(command -v qmgr)")") LAB=$lab env -u PBS_HOME "$bench/../tests/conformance/openpbs-lab" on n1 pbs_mom "$@"
   }
   lab=${mom##*pbs-lab} lab=${lab%%/*}
