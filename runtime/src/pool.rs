@@ -4,6 +4,7 @@ mod accounts;
 mod call;
 mod crew;
 mod machine;
+mod placement;
 mod process;
 
 use std::cell::{Cell, RefCell};

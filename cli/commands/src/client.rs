@@ -67,7 +67,7 @@ impl Server for Client {
                 Ok(count) => unsent = &unsent[count..],
                 Err(Errno::EINTR) => {}
                 // The server may be waiting for its own responses to be read.
-                Err(Errno::EAGAIN) if is_readable_before_writable(stream)? => {
+                Err(Errno::EAGAIN) if wait_for(stream, PollFlags::POLLIN | PollFlags::POLLOUT)? => {
                     if self.incoming.fill(stream).is_err() {
                         break;
                     }
@@ -87,14 +87,16 @@ impl Server for Client {
         loop {
             match self.incoming.take_frame().map_err(io::Error::other)? {
                 Some(body) => return frame::decode(body).map_err(io::Error::other),
-                None => self.incoming.fill(stream)?,
+                // One who waits in a read is also woken, in vain, when the server takes the request.
+                None => wait_for(stream, PollFlags::POLLIN).and_then(|_| self.incoming.fill(stream))?,
             }
         }
     }
 }
 
-fn is_readable_before_writable(stream: &UnixStream) -> io::Result<bool> {
-    let mut watched = [PollFd::new(stream.as_fd(), PollFlags::POLLIN | PollFlags::POLLOUT)];
+/// Says whether the stream is then readable.
+fn wait_for(stream: &UnixStream, events: PollFlags) -> io::Result<bool> {
+    let mut watched = [PollFd::new(stream.as_fd(), events)];
     match poll(&mut watched, PollTimeout::NONE) {
         Ok(_) | Err(Errno::EINTR) => Ok(watched[0].revents().is_some_and(|ready| ready.contains(PollFlags::POLLIN))),
         Err(error) => Err(error.into()),

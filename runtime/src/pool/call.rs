@@ -10,6 +10,7 @@ use grapnel_hook_api::{Failure, FailureKind, HookSpec, Invocation, Outcome, Quer
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, Sleep};
 
+use super::placement::Placement;
 use super::process::{Broken, Pipes, Worker};
 use super::{Listener, PoolSettings, machine};
 use crate::landmark::Landmark;
@@ -19,6 +20,8 @@ use crate::protocol::{MAX_JOB_ID_BYTES, Order, Report};
 const LINE_OVERHEAD: usize = 64;
 /// Most calls end within this.
 const USUAL_CALL: Duration = Duration::from_micros(200);
+/// A longer call would keep the server from its processor for too long.
+const QUICK_CALL: Duration = Duration::from_micros(500);
 
 pub enum Ending {
     Reusable(Outcome),
@@ -29,9 +32,11 @@ pub enum Ending {
 
 struct Conversation<'a> {
     pipes: &'a mut Pipes,
+    placement: &'a mut Placement,
     landmarks: &'a Arc<[Landmark]>,
     settings: &'a PoolSettings,
     number: u64,
+    awake_until: Instant,
     sent: bool,
     heard: bool,
 }
@@ -47,16 +52,33 @@ impl Worker {
     ) -> Ending {
         let began = Instant::now();
         self.calls += 1;
+        // Calls on hosts run side by side, and nobody waits for one alone.
+        let is_awaited = !invocation.event.is_on_host();
+        if is_awaited && self.is_quick {
+            self.placement.draw_near();
+        } else {
+            self.placement.set_free();
+        }
+        let awake_until = if is_awaited { began + USUAL_CALL } else { began };
         // A new worker is as up to date as one can be, however fast the files change.
         let landmarks = if is_new { &Arc::default() } else { &self.landmarks };
-        let mut conversation =
-            Conversation { pipes: &mut self.pipes, landmarks, settings, number: self.calls, sent: false, heard: false };
+        let mut conversation = Conversation {
+            pipes: &mut self.pipes,
+            placement: &mut self.placement,
+            awake_until,
+            landmarks,
+            settings,
+            number: self.calls,
+            sent: false,
+            heard: false,
+        };
         let result = tokio::select! {
             biased;
             failure = ring(self.alarm.as_mut(), hook, began) => Err(Broken::Failed(failure)),
             result = conversation.run(invocation, listener) => result,
         };
         let Conversation { sent, heard, .. } = conversation;
+        self.is_quick = began.elapsed() < QUICK_CALL;
         let timed = |outcome| Outcome { micros: began.elapsed().as_micros() as u64, ..outcome };
         match result {
             Ok(outcome) => {
@@ -90,12 +112,11 @@ impl Conversation<'_> {
         }
         self.pipes.send(&Order::Call { number: self.number, invocation: Cow::Borrowed(invocation) }).await?;
         self.sent = true;
-        // Calls on hosts run side by side, and nobody waits for one alone.
-        if !invocation.event.is_on_host() {
-            self.pipes.watch_for_report(USUAL_CALL);
-        }
         let mut logged_bytes = 0;
         loop {
+            if !self.pipes.watch_for_report(self.awake_until.into_std()) {
+                self.placement.set_free();
+            }
             let report = self.pipes.receive().await?;
             self.heard = true;
             let reply = match report {

@@ -18,6 +18,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{Sleep, sleep, timeout};
 
 use super::PoolSettings;
+use super::placement::Placement;
 use crate::landmark::Landmark;
 use crate::protocol::{
     self, Identity, Inbox, MAX_PROCESSES, MAX_REPORT_BYTES, OUT_OF_MEMORY, Report, Setup, TOO_MANY_PROCESSES,
@@ -35,8 +36,11 @@ pub struct Worker {
     pub pid: Pid,
     child: Child,
     pub pipes: Pipes,
+    pub placement: Placement,
     pub landmarks: Arc<[Landmark]>,
     pub calls: u64,
+    /// Its last call was, and so the next is expected to be.
+    pub is_quick: bool,
     /// Runs on from call to call, since setting a timer costs a system call.
     pub alarm: Pin<Box<Sleep>>,
 }
@@ -82,6 +86,10 @@ impl Worker {
             Ok(Ok(Report::Ready(landmarks))) => {
                 worker.landmarks = landmarks.into();
                 worker.child.stderr = None;
+                // A program would keep its parent's one processor for good.
+                if !setup.may_start_processes() {
+                    worker.placement = Placement::under(worker.pid);
+                }
                 Ok(worker)
             }
             Ok(Ok(Report::Refused(cause))) => Err(cause),
@@ -103,7 +111,16 @@ impl Worker {
         };
         let pipes = Pipes { orders, reports, outbox: Vec::new(), inbox: Inbox::new(MAX_REPORT_BYTES) };
         let alarm = Box::pin(sleep(Duration::ZERO));
-        Ok(Self { pid: Pid::from_raw(id as i32), child, pipes, landmarks: Arc::default(), calls: 0, alarm })
+        Ok(Self {
+            pid: Pid::from_raw(id as i32),
+            child,
+            pipes,
+            placement: Placement::default(),
+            landmarks: Arc::default(),
+            calls: 0,
+            is_quick: false,
+            alarm,
+        })
     }
 
     pub fn is_alive(&mut self) -> bool {
@@ -195,15 +212,17 @@ impl Pipes {
     }
 
     /// Stays awake for a report that is due at once, since falling asleep and being woken can cost as much as a call.
-    pub fn watch_for_report(&mut self, longest: Duration) {
-        let began = Instant::now();
-        while began.elapsed() < longest {
+    /// Says whether one has begun to come.
+    pub fn watch_for_report(&mut self, until: Instant) -> bool {
+        while self.inbox.is_empty() && Instant::now() < until {
             match nix::unistd::read(&self.reports, self.inbox.space()) {
                 // The worker may be waiting for this very processor.
                 Err(nix::Error::EAGAIN) => std::thread::yield_now(),
-                read => return self.inbox.filled(read.unwrap_or(0)),
+                Ok(count @ 1..) => self.inbox.filled(count),
+                _ => break,
             }
         }
+        self.has_unread_reports()
     }
 
     pub fn has_unread_reports(&self) -> bool {

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Write;
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
@@ -54,7 +54,7 @@ impl Ledger {
             self.stamp.set(*time);
             let day = &self.stamp.day;
             let position = placed.iter().position(|lines| lines.day == *day).unwrap_or_else(|| {
-                let on_disk = || fs::metadata(self.folder.join(day)).map_or(0, |file| file.len());
+                let on_disk = || File::open(self.folder.join(day)).and_then(|file| length(&file)).unwrap_or(0);
                 let offset = self.unwritten.iter().rfind(|lines| lines.day == *day).map_or_else(on_disk, Lines::end);
                 placed.push(Lines { day: day.clone(), offset, text: String::new() });
                 placed.len() - 1
@@ -83,7 +83,7 @@ impl Ledger {
     fn write_in_place(&self, lines: &Lines) -> io::Result<()> {
         let file = File::options().create(true).truncate(false).write(true).open(self.folder.join(&lines.day))?;
         // A file that is too short has been moved away or cut, and must not get a hole.
-        file.write_all_at(lines.text.as_bytes(), lines.offset.min(file.metadata()?.len()))
+        file.write_all_at(lines.text.as_bytes(), lines.offset.min(length(&file)?))
     }
 
     /// Makes what was written durable, and gives the lines that must stay in the store.
@@ -101,4 +101,9 @@ impl Ledger {
         self.unsynced.clear();
         Ok(self.unwritten.iter().cloned().collect())
     }
+}
+
+/// Not by `stat`: Linux would then keep finer times for every file, and each commit would have to write an inode too.
+fn length(mut file: &File) -> io::Result<u64> {
+    file.seek(SeekFrom::End(0))
 }
