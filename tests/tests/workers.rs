@@ -238,6 +238,18 @@ fn all_that_a_hook_started_ends_at_its_alarm_and_with_the_server() {
 }
 
 #[test]
+fn a_slow_call_and_a_hooks_programs_have_every_processor_after_quick_calls() {
+    let all = Cluster::simulated().sh("nproc").ok().to_string();
+    let count_late = "time.sleep(0.2); event.reject('has %d.' % len(os.sched_getaffinity(0)))";
+    let count_in_child = "event.reject('has %d.' % int(subprocess.check_output('/usr/bin/nproc')))";
+    for (settings, code) in [(&[][..], count_late), (&["allow_exec=/usr/bin/nproc"], count_in_child)] {
+        let cluster = with_python(settings);
+        (0..50).for_each(|_| _ = cluster.qsub("-h -- /bin/true"));
+        cluster.with_env("CODE", code).run(&SUBMIT).refused(&format!("has {all}."));
+    }
+}
+
+#[test]
 fn calls_at_once_get_workers_up_to_a_cap_and_the_rest_queue() {
     let cluster = Cluster::simulated();
     let gate = cluster.write("gate/closed", "");

@@ -4,17 +4,25 @@
 //! signal stack. That also leaves SIGPIPE alone, so a closed pipe ends a command quietly.
 #![no_main]
 
-use std::ffi::{OsString, c_int};
+use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::io::{self, IsTerminal};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use grapnel_commands::{COMMANDS, Client, Context};
 
-// SAFETY: with `no_main` nothing else defines `main`, and C's start-up code may call one that takes no arguments.
+/// musl's own goes to the kernel far more often.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
+// SAFETY: with `no_main` nothing else defines `main`, and this is the signature that C's start-up code calls.
 #[unsafe(no_mangle)]
-extern "C" fn main() -> c_int {
-    let words: Vec<OsString> = std::env::args_os().collect();
+extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
+    // SAFETY: there are `count` strings, and they last as long as the process.
+    let word_at = |position| unsafe { CStr::from_ptr(*words.add(position)) };
+    let words = Vec::from_iter((0..count as usize).map(|position| OsStr::from_bytes(word_at(position).to_bytes())));
     let name_at = |position: usize| words.get(position).and_then(|word| Path::new(word).file_name()?.to_str());
     let Some((name, position)) = (0..2).find_map(|at| Some((name_at(at).filter(|name| COMMANDS.contains(name))?, at)))
     else {
