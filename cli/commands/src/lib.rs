@@ -9,6 +9,8 @@ mod files;
 mod ids;
 mod listing;
 mod lists;
+#[cfg(feature = "musl")]
+mod musl;
 mod options;
 mod pbs_ralter;
 mod pbs_rdel;

@@ -12,11 +12,6 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use grapnel_commands::{COMMANDS, Client, Context};
 
-/// musl's own goes to the kernel far more often.
-#[cfg(target_env = "musl")]
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 // SAFETY: with `no_main` nothing else defines `main`, and this is the signature that C's start-up code calls.
 #[unsafe(no_mangle)]
 extern "C" fn main(count: c_int, words: *const *const c_char) -> c_int {
