@@ -3,11 +3,12 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 q 'set server scheduling=false'
 if on_openpbs; then
   # OpenPBS does not time its hooks: this is what such a hook adds to a qsub.
-  calls=500
-  without=$(each "$calls" as alice qsub -l select=2:ncpus=4 -- /bin/true)
   site_policy; q 'delete hook translate' 'delete hook cap'
-  with=$(each "$calls" as alice qsub -l select=2:ncpus=4 -- /bin/true)
-  awk -v a="$with" -v b="$without" 'BEGIN { for (i = split("python lua wasm", l); i; i--) printf "hook_call_%s %.9f\n", l[i], a - b }'
+  with() { q "set hook partition enabled=$1"; as alice bash -c "$(declare -f each figure)"'; each 100 qsub -l select=2:ncpus=4 -- /bin/true'; }
+  for _ in 1 2 3 4 5; do
+    awk -v a="$(with true)" -v b="$(with false)" \
+      'BEGIN { for (i = split("python lua wasm", l); i; i--) printf "hook_call_%s %.9f\n", l[i], a - b }'
+  done
   return
 fi
 q 'create resource system type=string,flag=h' 'set queue workq default_chunk.system=crux'

@@ -34,6 +34,11 @@ fn evaluates(directives: &str, options: &str, table: &str) {
 }
 
 #[test]
+fn a_hook_can_ask_whether_the_module_is_there() {
+    evaluates("set server comment=x", "", "__import__('importlib.util').util.find_spec('pbs').name -> pbs");
+}
+
+#[test]
 fn values_equal_what_they_match_and_have_the_methods_of_their_kind() {
     evaluates(
         "create resource urgent type=boolean",

@@ -50,6 +50,10 @@ pub fn install(py: Python<'_>) -> PyResult<()> {
             pbs.setattr(member, &pbs)?;
         }
     }
+    let spec = py.import("_frozen_importlib")?.call_method1("ModuleSpec", ("pbs", py.None()))?;
+    // Each `import pbs` asks for this, and would otherwise raise and drop an exception.
+    spec.setattr("_initializing", false)?;
+    pbs.setattr("__spec__", spec)?;
     pbs.setattr("__path__", PyList::empty(py))
 }
 
