@@ -127,6 +127,21 @@ fn a_limit_on_file_size_is_survived_like_a_full_disk() {
 }
 
 #[test]
+fn a_record_made_with_no_descriptor_to_spare_overwrites_no_other() {
+    let cluster = Cluster::simulated();
+    let pid = cluster.server_pid();
+    let allow = |files: u32| cluster.sh(&format!("prlimit --pid {pid} --nofile={files}:")).ok();
+    let first = cluster.qsub("-h -- /bin/true");
+    let lowest_free = (0..).find(|number| fs::read_link(format!("/proc/{pid}/fd/{number}")).is_err()).unwrap();
+    // The connection takes the last one.
+    allow(lowest_free + 1);
+    let second = cluster.qsub("-h -- /bin/true");
+    allow(1000);
+    let ids = [first, second, cluster.qsub("-h -- /bin/true")];
+    assert_eq!(cluster.all_records().into_iter().map(|record| record.id).collect::<Vec<_>>(), ids);
+}
+
+#[test]
 fn records_that_their_file_could_not_take_arrive_once_even_across_a_crash() {
     let mut cluster = Cluster::simulated();
     let folder = cluster.home().join("server_priv/accounting");

@@ -6,11 +6,13 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Write;
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use grapnel_core::Change;
+use rustix::fs::{AtFlags, CWD, StatxFlags, statx};
 use serde::{Deserialize, Serialize};
 
 use crate::clock::Stamp;
@@ -54,7 +56,7 @@ impl Ledger {
             self.stamp.set(*time);
             let day = &self.stamp.day;
             let position = placed.iter().position(|lines| lines.day == *day).unwrap_or_else(|| {
-                let on_disk = || File::open(self.folder.join(day)).and_then(|file| length(&file)).unwrap_or(0);
+                let on_disk = || length(CWD, &self.folder.join(day)).unwrap_or(0);
                 let offset = self.unwritten.iter().rfind(|lines| lines.day == *day).map_or_else(on_disk, Lines::end);
                 placed.push(Lines { day: day.clone(), offset, text: String::new() });
                 placed.len() - 1
@@ -83,7 +85,7 @@ impl Ledger {
     fn write_in_place(&self, lines: &Lines) -> io::Result<()> {
         let file = File::options().create(true).truncate(false).write(true).open(self.folder.join(&lines.day))?;
         // A file that is too short has been moved away or cut, and must not get a hole.
-        file.write_all_at(lines.text.as_bytes(), lines.offset.min(length(&file)?))
+        file.write_all_at(lines.text.as_bytes(), lines.offset.min(length(&file, Path::new(""))?))
     }
 
     /// Makes what was written durable, and gives the lines that must stay in the store.
@@ -103,7 +105,8 @@ impl Ledger {
     }
 }
 
-/// Not by `stat`: Linux would then keep finer times for every file, and each commit would have to write an inode too.
-fn length(mut file: &File) -> io::Result<u64> {
-    file.seek(SeekFrom::End(0))
+/// Of the file at `path` from `start`, or with an empty path of `start` itself. It opens nothing, since descriptors can
+/// run out. It asks for no times, or Linux would keep finer ones and each commit would have to write an inode too.
+fn length(start: impl AsFd, path: &Path) -> io::Result<u64> {
+    Ok(statx(start, path, AtFlags::EMPTY_PATH, StatxFlags::SIZE)?.stx_size)
 }
