@@ -123,7 +123,7 @@ impl Server {
     ) -> Result<Halt> {
         let users = Users::new();
         let (mut core, store) = self.load(&users)?;
-        let attachment = Attachment::new(self.home.root(), self.attach_socket(), self.role)?;
+        let attachment = Attachment::new(&self.home, self.attach_socket(), self.role)?;
         core.set_attached(attachment.is_attached());
         if closed.is_some() {
             // A host's site is in the store by now, and is not loaded a second time.

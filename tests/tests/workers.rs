@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use grapnel_tests::{Cluster, Language, repository, wait_for, wait_until};
+use grapnel_tests::{Cluster, Language, Terminal, repository, wait_for, wait_until};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
@@ -239,7 +239,7 @@ fn all_that_a_hook_started_ends_at_its_alarm_and_with_the_server() {
 
 #[test]
 fn a_slow_call_and_a_hooks_programs_have_every_processor_after_quick_calls() {
-    let all = Cluster::simulated().sh("nproc").ok().to_string();
+    let all = Terminal::new().sh("nproc").ok();
     let count_late = "time.sleep(0.2); event.reject('has %d.' % len(os.sched_getaffinity(0)))";
     let count_in_child = "event.reject('has %d.' % int(subprocess.check_output('/usr/bin/nproc')))";
     for (settings, code) in [(&[][..], count_late), (&["allow_exec=/usr/bin/nproc"], count_in_child)] {

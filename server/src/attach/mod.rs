@@ -35,6 +35,7 @@ use tokio::task::spawn_local;
 use version::Versions;
 
 use crate::driver::Driver;
+use crate::home::Home;
 
 /// The folder, in PBS's home on an execution host, that is the home of the Grapnel there.
 pub const HOST_HOME: &str = "grapnel";
@@ -67,14 +68,14 @@ pub(crate) struct Attachment {
 }
 
 impl Attachment {
-    pub fn new(home: &Path, socket: PathBuf, role: Role) -> Result<Self> {
-        let record = home.join(RECORD);
+    pub fn new(home: &Home, socket: PathBuf, role: Role) -> Result<Self> {
+        let record = home.root().join(RECORD);
         Ok(Self {
             role,
             socket,
             target: RefCell::new(recorded(&record)?),
             record,
-            conf_file: home.join("pbs.conf"),
+            conf_file: home.conf_file(),
             installed: Mutex::default(),
             looking_up: Mutex::default(),
             loaded: Notify::new(),
